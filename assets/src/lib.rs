@@ -1,0 +1,1 @@
+//! Pictures, cube maps and glTF scenes to and from plain data.

@@ -1,0 +1,3 @@
+//! The `rdg` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Copy, mip, sky-light and mesh passes for rdg.

@@ -1,0 +1,1 @@
+//! Shader compilation, permutations, caching and reload for rdg.

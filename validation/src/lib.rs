@@ -1,0 +1,1 @@
+//! The plan checker and test harness of rdg.
