@@ -1,2 +1,12 @@
 //! Pictures, cube maps and glTF scenes to and from plain data.
+
+pub mod cube;
+mod error;
 pub mod gltf;
+mod output;
+mod picture;
+pub mod sky;
+
+pub use error::{Cause, Error, Result};
+pub use output::{Outputs, write_file, write_file_with};
+pub use picture::{Picture, Rgba, linear_to_srgb, srgb_to_linear, write_png_rgba8};

@@ -1,0 +1,87 @@
+//! Output files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::{Cause, Result};
+
+/// Files that are written under temporary names and take their own together, on [`commit`](Self::commit).
+///
+/// Dropping it first leaves earlier files of those names as they were.
+#[derive(Debug, Default)]
+pub struct Outputs {
+    staged: Vec<(TempPath, PathBuf)>,
+}
+
+impl Outputs {
+    /// Adds a file whose content `fill` writes, and creates its folder.
+    pub fn add(&mut self, path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
+        let written = self.open(path).and_then(|file| {
+            let mut file = BufWriter::new(file);
+            fill(&mut file)?;
+            file.flush()
+        });
+        written.map_err(|error| Cause::Write(error).at(path))
+    }
+
+    /// Gives every file its name.
+    pub fn commit(self) -> Result<()> {
+        for (temporary, path) in self.staged {
+            temporary.persist(&path).map_err(|failure| Cause::Write(failure.error).at(&path))?;
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, path: &Path) -> io::Result<File> {
+        // Renaming over a pipe, a device or a link would replace it.
+        let path = match fs::metadata(path) {
+            Ok(existing) if !existing.is_file() => return File::create(path),
+            Ok(_) => fs::canonicalize(path)?,
+            Err(_) => std::path::absolute(path)?,
+        };
+        let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+        fs::create_dir_all(folder)?;
+        // `create_new` gives the permissions of any other new file, where tempfile's own are private.
+        let temporary = tempfile::Builder::new().prefix(".rdg-").make_in(folder, |name| File::create_new(name))?;
+        let (file, temporary) = temporary.into_parts();
+        self.staged.push((temporary, path));
+        Ok(file)
+    }
+}
+
+/// Writes one file, whole or not at all, and creates its folder.
+pub fn write_file(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    write_file_with(path, |file| file.write_all(content.as_ref()))
+}
+
+/// Like [`write_file`], for content that `fill` streams.
+pub fn write_file_with(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
+    let mut outputs = Outputs::default();
+    outputs.add(path, fill)?;
+    outputs.commit()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_keeps_the_old_files_and_leaves_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let first = folder.path().join("new/first");
+        write_file(&first, "old").unwrap();
+
+        let mut outputs = Outputs::default();
+        outputs.add(&first, |file| file.write_all(b"new")).unwrap();
+        let second = first.with_file_name("second");
+        let error = outputs.add(&second, |_| Err(io::ErrorKind::StorageFull.into())).unwrap_err();
+        drop(outputs);
+
+        assert_eq!(error.path, second);
+        assert_eq!(fs::read(&first).unwrap(), b"old");
+        assert_eq!(fs::read_dir(first.parent().unwrap()).unwrap().count(), 1);
+    }
+}
