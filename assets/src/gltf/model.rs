@@ -1,5 +1,7 @@
 //! A loaded model as plain data. Every index in it is in range and every number is finite.
 
+use std::path::PathBuf;
+
 use glam::{Mat4, Quat, Vec3};
 
 use super::{Animation, Image, Material};
@@ -29,6 +31,8 @@ pub struct Model {
     pub animations: Vec<Animation>,
     /// Extensions that the file uses without requiring them, and that were ignored.
     pub ignored_extensions: Vec<String>,
+    /// The buffer and image files that were read besides the model's own, for a viewer to watch.
+    pub linked_files: Vec<PathBuf>,
 }
 
 /// A set of node trees that are shown together.
@@ -131,7 +135,7 @@ pub struct Primitive {
     pub material: usize,
     /// Positions in the node's space.
     pub positions: Vec<[f32; 3]>,
-    /// Normals. Triangles always have them: flat ones are made when the file has none.
+    /// Unit normals. Triangles without them are shaded flat.
     pub normals: Vec<[f32; 3]>,
     /// Tangents, with the bitangent `cross(normal, xyz) * w`. Made by MikkTSpace when a normal map needs them.
     pub tangents: Vec<[f32; 4]>,
