@@ -36,7 +36,7 @@ fn faults_in_the_json_are_named() {
         ("/meshes/0/primitives/0/indices", wild_indices, Invalid, "primitive 0: vertex index 3 is out of range"),
         ("/meshes/0/primitives/0/material", json!(1), Invalid, "material 1 is out of range"),
         ("/meshes/0/primitives/0/attributes/POSITION", wild_positions, Invalid, "holds NaN"),
-        ("/accessors/0/count", json!(4), Invalid, "POSITION: accessor 0: 48 bytes at offset 0 run past the 36"),
+        ("/bufferViews/0/byteLength", json!(30), Invalid, "POSITION: accessor 0: 36 bytes at offset 0 run past the 30"),
         ("/accessors/1/count", json!(2), Invalid, "NORMAL: accessor 1 has 2 elements for 3 vertices"),
         ("/accessors/1/type", json!("VEC2"), Invalid, "NORMAL: accessor 1 has the wrong type"),
         ("/accessors/10", huge, TooLarge, "limit of 16 MiB"),
