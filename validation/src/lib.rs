@@ -1,1 +1,3 @@
 //! The plan checker and test harness of rdg.
+
+pub mod workloads;
