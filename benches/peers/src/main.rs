@@ -1,0 +1,131 @@
+//! Measures the host's cost of a frame in rdg, in its peers and in hand-written Vulkan, and checks that all of them
+//! give the same bytes.
+
+mod contenders;
+mod heap;
+mod measure;
+mod raw;
+mod report;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Parser;
+use rdg_validation::workloads::Workload;
+
+use contenders::{Case, ENTRANTS, Frames};
+use measure::{Effort, Measurement, Mode};
+
+const QUICK: [&str; 5] = ["frame-20", "frame-200", "frame-2000", "cube-chain", "deferred"];
+const OTHERS: [&str; 5] = ["frame-20000", "wide-1000", "deep-1000", "ranges-1000", "imports-1000"];
+
+/// Measures the host's cost of a frame in rdg and its peers.
+#[derive(Parser)]
+#[command(name = "scripts/bench host")]
+struct Arguments {
+    /// Print one JSON line for each measurement, and the targets to standard error
+    #[arg(long)]
+    json: bool,
+    /// Fewer frames, and only the main workloads
+    #[arg(long)]
+    quick: bool,
+    /// Only these: frame-N, wide-N, deep-N, ranges-N, imports-N, cube-chain, deferred, deferred-WIDTHxHEIGHT
+    #[arg(long, value_delimiter = ',')]
+    workloads: Vec<String>,
+    /// Only these, by the names in the table
+    #[arg(long, value_delimiter = ',')]
+    contenders: Vec<String>,
+    /// Only steady or only changing frames
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Milliseconds of timed frames for each measurement [default: 500, or 100 when quick]
+    #[arg(long)]
+    time: Option<u64>,
+    /// Part of the name of the device
+    #[arg(long, default_value = "", hide_default_value = true)]
+    device: String,
+}
+
+fn workload(name: &str) -> Result<Workload> {
+    let (kind, rest) = name.split_once('-').unwrap_or((name, ""));
+    let number =
+        |text: &str| text.parse().ok().filter(|&n: &u16| n > 0).with_context(|| format!("bad size in `{name}`"));
+    Ok(match (kind, rest) {
+        ("frame", _) => Workload::frame(number(rest)?.into()),
+        ("wide", _) => Workload::wide(number(rest)?.into()),
+        ("deep", _) => Workload::deep(number(rest)?.into()),
+        ("imports", _) => Workload::imports(number(rest)?.into()),
+        ("ranges", _) => Workload::ranges(number(rest)?),
+        ("cube", "chain") => Workload::cube_chain(),
+        ("deferred", "") => Workload::deferred(Workload::SMALL),
+        ("deferred", _) => {
+            let (width, height) = rest.split_once('x').unwrap_or_default();
+            let mut workload = Workload::deferred([number(width)?.into(), number(height)?.into()]);
+            workload.name = name.into();
+            workload
+        }
+        _ => bail!("no workload is named `{name}`"),
+    })
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let effort = Effort {
+        time: Duration::from_millis(arguments.time.unwrap_or(if arguments.quick { 100 } else { 500 })),
+        frames: if arguments.quick { 3 } else { 5 },
+    };
+    let workloads: Vec<_> = if arguments.workloads.is_empty() {
+        let others = OTHERS.iter().filter(|_| !arguments.quick);
+        QUICK.iter().chain(others).map(|name| workload(name)).collect::<Result<_>>()?
+    } else {
+        arguments.workloads.iter().map(|name| workload(name)).collect::<Result<_>>()?
+    };
+    let known: Vec<_> = ENTRANTS.iter().flat_map(|entrant| entrant.modes).map(|(name, _)| *name).collect();
+    for name in &arguments.contenders {
+        ensure!(known.contains(&name.as_str()), "no contender is named `{name}`; there are {}", known.join(", "));
+    }
+    let chosen = |name: &str| arguments.contenders.is_empty() || arguments.contenders.iter().any(|it| it == name);
+
+    let device = raw::device_name(&arguments.device)?;
+    eprintln!("device: {device}");
+    let entrants = ENTRANTS.iter().filter(|entrant| entrant.modes.iter().any(|(name, _)| chosen(name)));
+    let libraries = entrants.map(|entrant| Ok((entrant, (entrant.open)(&device)?))).collect::<Result<Vec<_>>>()?;
+
+    let mut all: Vec<Measurement> = Vec::new();
+    for workload in workloads {
+        let case = Arc::new(Case::new(workload)?);
+        let name = &case.workload.name;
+        for (mode, frames) in [(Mode::Steady, Frames::Steady), (Mode::Changing, Frames::Changing)] {
+            let exists = mode == Mode::Steady || case.workload.changing(0).is_some();
+            if !exists || arguments.mode.is_some_and(|only| only != mode) {
+                continue;
+            }
+            if !arguments.json {
+                println!("{}", report::heading(name, mode));
+            }
+            let first = all.len();
+            for (entrant, library) in &libraries {
+                let modes = entrant.modes.iter().filter(|it| chosen(it.0) && [frames, Frames::Both].contains(&it.1));
+                for &(contender, _) in modes {
+                    let measured = measure::measure(&**library, (contender, entrant.role), &case, mode, effort);
+                    let Some(measured) = measured.with_context(|| format!("{contender} on {name}"))? else { continue };
+                    let (bytes, reference) = (&measured.output, all.get(first).unwrap_or(&measured));
+                    ensure!(bytes.iter().any(|byte| *byte != bytes[0]), "{contender} left {name} blank");
+                    ensure!(*bytes == reference.output, "{contender} and {} differ on {name}", reference.contender);
+                    let line = if arguments.json { serde_json::to_string(&measured)? } else { report::row(&measured) };
+                    println!("{line}");
+                    all.push(measured);
+                }
+            }
+        }
+    }
+
+    let summary = format!("\nAll contenders gave the same bytes.\n{}", report::targets(&all).join("\n"));
+    if arguments.json {
+        eprintln!("{summary}");
+    } else {
+        println!("{summary}");
+    }
+    Ok(())
+}

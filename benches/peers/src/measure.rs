@@ -1,0 +1,228 @@
+//! Runs one contender on one workload.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rdg_validation::workloads::Frame;
+use serde::Serialize;
+
+use crate::contenders::{Case, Contender, Library, Role};
+use crate::heap;
+use crate::raw::RawDevice;
+
+/// Whether every frame has the same structure.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Steady,
+    Changing,
+}
+
+/// How long each measurement goes on.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// The time for the timed frames, the wait for the device included. A third as much warms up.
+    pub time: Duration,
+    /// The fewest frames to time, however long they take.
+    pub frames: usize,
+}
+
+/// One line of the results. Times are medians for a frame unless they say otherwise.
+#[derive(Serialize)]
+pub struct Measurement {
+    pub workload: String,
+    pub mode: Mode,
+    pub contender: &'static str,
+    /// From the first declaration to the end of submission, and the clean-up after the device has finished.
+    pub host_us: f64,
+    /// The mean processor time of all threads over the same stretches, the driver's among them.
+    pub cpu_us: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compile_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_us: Option<f64>,
+    /// From making the pipelines and images to the end of the first frame on the device.
+    pub first_frame_ms: f64,
+    /// The processor time of all threads during a sleep just after a frame, as a share of that sleep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_cpu: Option<f64>,
+    /// The most in any of a period of frames.
+    pub allocations: u64,
+    /// Created in all the timed frames together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vulkan_objects: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transient_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allocated_bytes: Option<u64>,
+    pub frames: usize,
+    #[serde(skip)]
+    pub passes: usize,
+    #[serde(skip)]
+    pub role: Role,
+    /// What a fixed sequence of frames gave, after all the others.
+    #[serde(skip)]
+    pub output: Vec<u8>,
+}
+
+/// `None` if the contender cannot run the case.
+pub fn measure(
+    library: &dyn Library,
+    (contender, role): (&'static str, Role),
+    case: &Arc<Case>,
+    mode: Mode,
+    effort: Effort,
+) -> Result<Option<Measurement>> {
+    let start = Instant::now();
+    let Some(prepared) = library.prepare(contender, case)? else { return Ok(None) };
+    let device = library.device();
+    let mut run = Run { contender: prepared, device, case, software: device.is_software(), mode, number: 0 };
+    run.restart()?;
+    run.frame(false)?;
+    let first_frame = start.elapsed();
+
+    // rdg has recordings to make for each frame in flight and each phase; the others prebuild theirs.
+    let period = case.workload.period() as usize;
+    let warm_up = if role == Role::Ours { 6 * period } else { period - 1 };
+    run.frames(warm_up, effort.time / 3)?;
+
+    let objects_before = run.contender.counters().objects;
+    let samples = run.frames(effort.frames, effort.time)?;
+    let counters = run.contender.counters();
+    let idle_cpu = (role == Role::Ours).then(idle_cpu);
+    let allocations = (0..period).map(|_| run.allocations()).try_fold(0, |most, count| count.map(|n| n.max(most)))?;
+    let held = if run.software {
+        Vec::new()
+    } else {
+        (0..samples.len().min(15)).map(|_| run.frame(true)).collect::<Result<_>>()?
+    };
+
+    // Checked last, so that anything cached has had its chance to go stale. The second frame reads history.
+    run.restart()?;
+    run.frames(period.min(2), Duration::ZERO)?;
+    let outputs = case.workload.outputs.iter().map(|&view| run.contender.read(view, run.number));
+    Ok(Some(Measurement {
+        workload: case.workload.name.clone(),
+        mode,
+        contender,
+        host_us: median(samples.iter().map(|sample| sample.host)).expect("at least one frame is timed"),
+        cpu_us: micros(samples.iter().map(|sample| sample.cpu).sum::<Duration>()) / samples.len() as f64,
+        compile_us: median(samples.iter().filter_map(|sample| sample.compile)),
+        gpu_us: median(samples.iter().chain(&held).filter_map(|sample| sample.gpu)),
+        first_frame_ms: micros(first_frame) / 1000.0,
+        idle_cpu,
+        allocations,
+        vulkan_objects: counters.objects.zip(objects_before).map(|(after, before)| after - before),
+        transient_bytes: counters.transient_bytes,
+        allocated_bytes: counters.allocated_bytes,
+        frames: samples.len(),
+        passes: case.steady.passes.len(),
+        role,
+        output: outputs.collect::<Result<Vec<_>>>()?.concat(),
+    }))
+}
+
+struct Run<'a> {
+    contender: Box<dyn Contender + 'a>,
+    device: &'a RawDevice,
+    case: &'a Case,
+    software: bool,
+    mode: Mode,
+    number: u32,
+}
+
+#[derive(Default)]
+struct Sample {
+    host: Duration,
+    cpu: Duration,
+    compile: Option<Duration>,
+    gpu: Option<Duration>,
+}
+
+impl Sample {
+    fn add(&mut self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (cpu, start) = (cpu_time(), Instant::now());
+        work()?;
+        self.host += start.elapsed();
+        self.cpu += cpu_time() - cpu;
+        Ok(())
+    }
+}
+
+impl Run<'_> {
+    fn restart(&mut self) -> Result<()> {
+        self.number = 0;
+        self.contender.run(&self.case.setup, 0)?;
+        self.device.wait()?;
+        self.contender.clean_up()
+    }
+
+    /// Steps to the next frame and describes it, which no contender is charged for.
+    fn next(&mut self) -> Arc<Frame> {
+        self.number += 1;
+        match self.mode {
+            Mode::Steady => self.case.steady.clone(),
+            Mode::Changing => self.case.workload.changing(self.number.into()).expect("the workload changes").into(),
+        }
+    }
+
+    /// With `held`, the device starts only when the whole frame is submitted, and its time is taken.
+    fn frame(&mut self, held: bool) -> Result<Sample> {
+        let (frame, mut sample) = (self.next(), Sample::default());
+        let mut run = || sample.add(|| self.contender.run(&frame, self.number));
+        if held {
+            sample.gpu = Some(self.device.time(run)?);
+        } else {
+            run()?;
+            self.device.wait()?;
+        }
+        sample.add(|| self.contender.clean_up())?;
+        let counters = self.contender.counters();
+        if let Some(ran) = counters.passes {
+            ensure!(ran == frame.passes.len(), "{ran} of {} passes ran", frame.passes.len());
+        }
+        Ok(Sample { compile: counters.compile, ..sample })
+    }
+
+    fn frames(&mut self, at_least: usize, time: Duration) -> Result<Vec<Sample>> {
+        let (start, mut samples) = (Instant::now(), Vec::new());
+        while samples.len() < at_least || start.elapsed() < time {
+            // A software driver that started to draw would take the core from the thread being timed.
+            samples.push(self.frame(self.software)?);
+        }
+        Ok(samples)
+    }
+
+    fn allocations(&mut self) -> Result<u64> {
+        let frame = self.next();
+        let (result, count) = heap::count(|| {
+            self.contender.run(&frame, self.number)?;
+            self.device.wait()?;
+            self.contender.clean_up()
+        });
+        result.map(|()| count)
+    }
+}
+
+fn cpu_time() -> Duration {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+fn idle_cpu() -> f64 {
+    const SLEEP: Duration = Duration::from_millis(50);
+    let before = cpu_time();
+    std::thread::sleep(SLEEP);
+    (cpu_time() - before).div_duration_f64(SLEEP)
+}
+
+fn micros(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1000.0
+}
+
+fn median(times: impl IntoIterator<Item = Duration>) -> Option<f64> {
+    let mut times: Vec<_> = times.into_iter().collect();
+    times.sort_unstable();
+    times.get(times.len() / 2).copied().map(micros)
+}
