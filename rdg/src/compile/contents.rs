@@ -1,0 +1,105 @@
+//! Follows what each cell holds, in the order of declaration: refuses reads of nothing and clashes within a pass, and
+//! chooses each attachment's load.
+
+use super::{Frame, Lowered, Role, Use, refill};
+use crate::error::{Error, Problem, Result};
+use crate::graph::{Command, NONE};
+use crate::model::{Effect, Layout, Usage};
+use crate::plan::{Load, PassKind, Store};
+
+#[derive(Clone, Copy)]
+pub(super) struct Cell {
+    pub defined: bool,
+    /// The latest use that reads or writes it; of several in one pass, one that writes.
+    latest: u32,
+}
+
+impl Frame<'_> {
+    pub(super) fn follow_contents(&mut self, cells: &mut Vec<Cell>) -> Result<()> {
+        let decl = self.decl;
+        refill(cells, self.out.cell_count, Cell { defined: false, latest: NONE });
+        for (index, resource) in decl.resources.iter().enumerate().filter(|_| !decl.entries.is_empty()) {
+            for rest in &decl.entries[resource.entry.get()] {
+                self.out.cells_of(index, rest.range).for_each(|cell| cells[cell].defined = rest.defined);
+            }
+        }
+        for pass in 0..=decl.passes.len() {
+            let span = self.out.passes.get(pass).map_or(self.out.handovers, |pass| pass.uses);
+            for index in span.get() {
+                let each = &self.out.uses[index];
+                for cell in each.cells.iter() {
+                    let Cell { defined, latest } = &mut cells[cell];
+                    if each.effect.reads() && !*defined {
+                        return Err(self.unwritten(pass, each, cell));
+                    }
+                    if span.get().contains(&(*latest as usize)) {
+                        self.check_pair(pass, &self.out.uses[*latest as usize], each)?;
+                        if !each.effect.writes() {
+                            continue;
+                        }
+                    }
+                    *latest = index as u32;
+                }
+                if each.role == Role::Attachment {
+                    self.choose_load(pass, index, cells)?;
+                }
+            }
+            for each in self.out.uses[span.get()].iter().filter(|each| each.effect.writes()) {
+                each.cells.iter().for_each(|cell| cells[cell].defined = true);
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn unwritten(&self, pass: usize, each: &Use, cell: usize) -> Error {
+        let (resource, role) = (each.resource as usize, self.out.role_name(each.command, each.role));
+        self.decl.misuse(
+            pass,
+            Some(resource),
+            Some(self.out.cell_range(resource, cell)),
+            Problem::ReadBeforeWrite { role },
+        )
+    }
+
+    /// Checks two uses of one cell by one pass, between which there can be no barrier.
+    fn check_pair(&self, pass: usize, first: &Use, second: &Use) -> Result<()> {
+        let in_shader =
+            |each: &Use| matches!(each.role, Role::Param(_)) && each.usage.intersects(Usage::STORAGE | Usage::ADDRESS);
+        let is_raster = || self.decl.passes[pass].kind == PassKind::Raster;
+        // Invocations of one dispatch, or the draws of one pass, share storage on their own terms.
+        let shared = in_shader(first) && in_shader(second) && (first.command == second.command || is_raster());
+        let harmless = |each: &Use| !each.effect.writes();
+        let beside = first.role == Role::Beside || second.role == Role::Beside;
+        if first.state.layout == second.state.layout && (shared || beside || (harmless(first) && harmless(second))) {
+            return Ok(());
+        }
+        let name = |each: &Use| {
+            let layout = Some(each.state.layout).filter(|&layout| layout != Layout::Undefined);
+            let role = self.out.role_name(each.command, each.role);
+            layout.map_or(role.clone(), |layout| format!("{role} ({layout:?})"))
+        };
+        let problem = Problem::Conflict { first: name(first), second: name(second) };
+        Err(self.decl.misuse(pass, Some(first.resource as usize), first.range.intersection(&second.range), problem))
+    }
+
+    fn choose_load(&mut self, pass: usize, index: usize, cells: &[Cell]) -> Result<()> {
+        let each = self.out.uses[index];
+        let Command::Attach { baked, .. } = self.decl.commands[each.command as usize] else { unreachable!() };
+        let load = match (each.effect, each.cells.iter().find(|&cell| !cells[cell].defined)) {
+            (Effect::Overwrite, _) if baked == NONE => Load::DontCare,
+            (Effect::Overwrite, _) => Load::Clear,
+            (_, None) => Load::Load,
+            // Some layers hold something and others nothing, so neither loading nor clearing is right.
+            (_, Some(empty)) if each.cells.iter().any(|cell| cells[cell].defined) => {
+                return Err(self.unwritten(pass, &each, empty));
+            }
+            (_, Some(_)) => Load::Clear,
+        };
+        if load == Load::Clear {
+            self.out.uses[index].effect = Effect::Overwrite;
+        }
+        self.out.lowered[each.command as usize] = Lowered::Attach(load, Store::None);
+        Ok(())
+    }
+}

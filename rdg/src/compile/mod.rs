@@ -1,0 +1,170 @@
+//! From a declaration to a compiled frame: a pure function of the declaration, the options and a device's profile.
+//!
+//! Each phase is a file, and a method of [`Frame`]. They work in flat arrays that are kept from call to call, so a
+//! compile allocates only while those grow.
+
+mod alias;
+mod barriers;
+mod cells;
+mod check;
+mod compiled;
+mod contents;
+mod cull;
+mod dependencies;
+mod explain;
+mod lifetimes;
+mod merge;
+mod options;
+mod order;
+mod packing;
+mod queues;
+mod raster;
+mod schedule;
+mod transfers;
+mod uses;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use check::{check_baked, check_counts, check_desc, check_viewport};
+pub(crate) use compiled::*;
+pub(crate) use explain::explain;
+pub use options::Options;
+pub(crate) use raster::{Target, Targets, check_work};
+
+use crate::error::{Problem, Result};
+use crate::graph::Declaration;
+use crate::model::{Desc, Profile};
+use crate::shader::Programs;
+
+/// The most passes, and the most resources, of one graph.
+pub const MAX_PASSES: usize = 1 << 20;
+/// The deepest nesting of scopes.
+pub const MAX_SCOPE_DEPTH: usize = 256;
+
+/// The memory that a resource needs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Requirements {
+    pub size: u64,
+    pub alignment: u64,
+    /// The memory types it may lie in. Only equal classes share a heap.
+    pub class: u32,
+}
+
+impl Requirements {
+    /// The class of all buffers. It is no image's, so linear and tiled memory are never neighbours.
+    pub const BUFFERS: u32 = 0;
+
+    /// A buffer is a range of its heap's one Vulkan buffer, aligned for any use.
+    pub fn of_buffer(size: u64) -> Requirements {
+        Requirements { size: size.next_multiple_of(256), alignment: 256, class: Self::BUFFERS }
+    }
+}
+
+/// Answers how much memory a texture takes, or why the device cannot make it.
+pub(crate) type Measure<'a> = &'a dyn Fn(&crate::model::TextureDesc) -> Result<Requirements, Problem>;
+
+/// What a compile depends on besides the declaration.
+pub(crate) struct Compiler {
+    pub profile: Profile,
+    pub programs: Programs,
+    pub statics: FxHashMap<u32, Desc>,
+    scratch: Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    links: uses::Scratch,
+    cells: cells::Scratch,
+    contents: Vec<contents::Cell>,
+    needed: Vec<u32>,
+    dependencies: dependencies::Scratch,
+    schedule: schedule::Scratch,
+    lifetimes: lifetimes::Scratch,
+    queues: queues::Scratch,
+    alias: alias::Scratch,
+    barriers: barriers::Scratch,
+}
+
+/// One compile in progress.
+struct Frame<'a> {
+    decl: &'a Declaration,
+    profile: &'a Profile,
+    options: &'a Options,
+    statics: &'a FxHashMap<u32, Desc>,
+    out: &'a mut Compiled,
+}
+
+impl Compiler {
+    pub fn new(profile: Profile) -> Compiler {
+        let (programs, statics, scratch) = Default::default();
+        Compiler { profile, programs, statics, scratch }
+    }
+
+    /// Compiles `decl` into `out`, whose memory it reuses.
+    pub fn compile(
+        &mut self,
+        decl: &Declaration,
+        options: &Options,
+        measure: Measure,
+        out: &mut Compiled,
+    ) -> Result<()> {
+        let Compiler { profile, programs, statics, scratch } = self;
+        let mut frame = Frame { decl, profile, options, statics, out };
+        frame.check_graph()?;
+        frame.expand_uses(programs, &mut scratch.links)?;
+        frame.split_into_cells(&mut scratch.cells);
+        frame.follow_contents(&mut scratch.contents)?;
+        frame.cull(&mut scratch.needed);
+        frame.measure(measure, &mut scratch.lifetimes)?;
+        frame.find_dependencies(&mut scratch.dependencies);
+        frame.order(&mut scratch.schedule.order)?;
+        for budget in schedule::Budget::ATTEMPTS {
+            let reference = frame.schedule(budget, &mut scratch.schedule, &mut scratch.lifetimes);
+            frame.batch(&mut scratch.queues);
+            frame.find_lifetimes(&scratch.queues);
+            frame.alias(&mut scratch.alias);
+            if schedule::is_thrifty(frame.out.transient_bytes(), reference) {
+                break;
+            }
+        }
+        frame.place_barriers(&mut scratch.barriers, &mut scratch.queues, &scratch.contents);
+        frame.submit_batches(&mut scratch.queues);
+        Ok(())
+    }
+}
+
+/// Refills `list` with `count` copies of `value`.
+#[inline]
+fn refill<T: Clone>(list: &mut Vec<T>, count: usize, value: T) {
+    list.clear();
+    list.resize(count, value);
+}
+
+/// Sorts items by a small key, stably and in linear time.
+#[derive(Default)]
+struct Buckets {
+    ends: Vec<u32>,
+    items: Vec<u32>,
+}
+
+impl Buckets {
+    /// Takes pairs of a key below `keys` and an item.
+    #[inline]
+    fn fill(&mut self, keys: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone) {
+        refill(&mut self.ends, keys, 0);
+        pairs.clone().for_each(|(key, _)| self.ends[key as usize] += 1);
+        let total = self.ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
+        refill(&mut self.items, total as usize, 0);
+        for (key, item) in pairs {
+            let end = &mut self.ends[key as usize];
+            self.items[*end as usize] = item;
+            *end += 1;
+        }
+    }
+
+    #[inline]
+    fn get(&self, key: usize) -> &[u32] {
+        let start = key.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.items[start as usize..self.ends[key] as usize]
+    }
+}

@@ -1,0 +1,281 @@
+//! The attachments of a raster pass, and whether a pipeline can draw to them.
+
+use smallvec::SmallVec;
+
+use super::check::require;
+use super::uses::{At, Bound};
+use super::{Frame, Role};
+use crate::error::{Problem, Result};
+use crate::graph::{Binding, Command, Marks, NONE, Point, Structure, Work};
+use crate::model::{Access, Desc, Effect, Features, Layout, Range, Stages, State, TextureDesc, TextureKind, Usage};
+use crate::shader::{Program, Stage};
+
+/// An `Attach` command.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub point: Point,
+    pub command: u32,
+    pub texture: u32,
+    pub resolve: u32,
+    pub baked: u32,
+}
+
+impl Target {
+    #[inline]
+    pub fn binding<'a>(&self, structure: &'a Structure) -> &'a Binding {
+        &structure.bindings[self.texture as usize]
+    }
+
+    pub fn writes(&self, structure: &Structure) -> bool {
+        self.binding(structure).marks.contains(Marks::WRITES)
+    }
+
+    pub fn layout(&self, structure: &Structure) -> Layout {
+        match self.point {
+            Point::Color => Layout::ColorAttachment,
+            _ if self.writes(structure) => Layout::Attachment,
+            _ => Layout::ReadOnly,
+        }
+    }
+}
+
+/// The attachments of a pass. A later depth or stencil attachment replaces an earlier one.
+#[derive(Debug, Default)]
+pub(crate) struct Targets {
+    pub colors: SmallVec<[Target; 8]>,
+    pub depth: Option<Target>,
+    pub stencil: Option<Target>,
+}
+
+impl Targets {
+    pub fn of(structure: &Structure, pass: usize) -> Targets {
+        let mut targets = Targets::default();
+        for index in structure.command_range(pass) {
+            if let Command::Attach { point, texture, resolve, baked } = structure.commands[index] {
+                let target = Target { point, command: index as u32, texture, resolve, baked };
+                match point {
+                    Point::Color => targets.colors.push(target),
+                    Point::Depth => targets.depth = Some(target),
+                    Point::Stencil => targets.stencil = Some(target),
+                }
+            }
+        }
+        targets
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Target> {
+        self.colors.iter().chain(&self.depth).chain(&self.stencil)
+    }
+
+    /// The first attachment and its texture. The pass must have been checked.
+    pub fn first<'a>(&self, structure: &'a Structure) -> (&'a Binding, &'a TextureDesc) {
+        let binding = self.iter().next().expect("a checked pass has an attachment").binding(structure);
+        (binding, structure.resources[binding.resource as usize].desc.texture().expect("an attachment is a texture"))
+    }
+
+    pub fn extent(&self, structure: &Structure) -> [u32; 2] {
+        let (binding, desc) = self.first(structure);
+        let [width, height, _] = desc.extent(binding.range.mip.into());
+        [width, height]
+    }
+}
+
+/// Width, height, layers and samples.
+fn shape(binding: &Binding, desc: &TextureDesc) -> [u32; 4] {
+    let [width, height, _] = desc.extent(binding.range.mip.into());
+    [width, height, binding.range.count(), desc.samples.into()]
+}
+
+fn mismatch(this: [u32; 4], first: [u32; 4]) -> Problem {
+    let text =
+        |[width, height, layers, samples]: [u32; 4]| format!("{width}x{height} (layers: {layers}, samples: {samples})");
+    Problem::AttachmentMismatch { this: text(this), first: text(first) }
+}
+
+impl<'a> Frame<'a> {
+    /// Adds the uses of a pass's attachments.
+    pub(super) fn attach(&mut self, pass: usize) -> Result<Targets> {
+        let (decl, targets) = (self.decl, Targets::of(self.decl, pass));
+        let (whole, limits) = (At { pass, command: NONE, binding: NONE }, &self.profile.limits);
+        self.ensure(whole, Problem::unless(targets.iter().next().is_some(), "a raster pass needs an attachment"))?;
+        self.ensure(
+            whole,
+            Problem::within("the number of colour attachments", targets.colors.len() as u32, limits.color_attachments),
+        )?;
+        let mut first = None;
+        for target in targets.iter() {
+            let at = At { pass, command: target.command, binding: target.texture };
+            let (binding, desc) = self.attachment_view(at, Role::Attachment)?;
+            let (this, first) = (shape(binding, &desc), *first.get_or_insert(shape(binding, &desc)));
+            if this != first {
+                return Err(self.fault(at, mismatch(this, first)));
+            }
+            self.attach_one(at, target, &targets, &desc)?;
+            if target.resolve != NONE {
+                self.resolve(at.with(target.resolve), target, this)?;
+            }
+        }
+        if let (Some(depth), Some(stencil)) = (&targets.depth, &targets.stencil) {
+            let place = |index: u32| {
+                decl.bindings.get(index as usize).map(|each| (each.resource, each.range.mip, each.range.start))
+            };
+            let same = place(depth.texture) == place(stencil.texture) && place(depth.resolve) == place(stencil.resolve);
+            self.ensure(
+                whole.with(stencil.texture),
+                Problem::unless(same, "depth and stencil must be one view, and resolve alike"),
+            )?;
+        }
+        if decl.passes[pass].multiview {
+            self.ensure(whole, require(self.profile, Features::MULTIVIEW, || "this pass".into()))?;
+            self.ensure(
+                whole,
+                Problem::within("the number of views", targets.first(decl).0.range.count(), limits.views),
+            )?;
+        }
+        Ok(targets)
+    }
+
+    fn attachment_view(&self, at: At, role: Role) -> Result<(&'a Binding, TextureDesc)> {
+        let (binding, desc) = self.view(at, role)?;
+        let desc = *desc.texture().expect("only textures can be attached");
+        self.ensure(at, Problem::unless(binding.range.mips == 1, "an attachment is one mip; choose it with mip()"))?;
+        if desc.kind == TextureKind::D3 {
+            let slices = desc.extent(binding.range.mip.into())[2];
+            self.ensure(at, Problem::within("the end of the slices", binding.range.end, slices))?;
+        }
+        Ok((binding, desc))
+    }
+
+    fn attach_one(&mut self, at: At, target: &Target, targets: &Targets, desc: &TextureDesc) -> Result<()> {
+        let (decl, binding) = (self.decl, target.binding(self.decl));
+        let (layout, effect) = (target.layout(decl), binding.effect());
+        if target.point == Point::Color {
+            self.ensure(at, Problem::unless(effect.writes(), "a colour attachment cannot be read-only"))?;
+            let state = State::new(Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_READ | Access::COLOR_WRITE, layout);
+            return self.add_drawn(at, Role::Attachment, desc, Usage::COLOR, state, effect, false);
+        }
+        // Loading or storing one of depth and stencil may rewrite the other, so a write to either is a write to both.
+        let mut both = targets.depth.iter().chain(&targets.stencil);
+        let alone = both.clone().count() == 1;
+        let mut state = State::new(Stages::FRAGMENT_TESTS, Access::DEPTH_STENCIL_READ, layout);
+        state.access.set(Access::DEPTH_STENCIL_WRITE, both.any(|each| each.writes(decl)));
+        if target.resolve != NONE {
+            state.widen(&State::new(Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_READ, layout));
+        }
+        self.add_drawn(at, Role::Attachment, desc, Usage::DEPTH_STENCIL, state, effect, alone)
+    }
+
+    fn resolve(&mut self, at: At, source: &Target, [width, height, layers, samples]: [u32; 4]) -> Result<()> {
+        let (binding, desc) = self.attachment_view(at, Role::Resolve)?;
+        let fits = samples > 1 && shape(binding, &desc) == [width, height, layers, 1];
+        let fits = fits && binding.format == source.binding(self.decl).format;
+        self.ensure(at, Problem::unless(fits, "a resolve goes from several samples to one, at one size and format"))?;
+        // A resolve of depth is a colour write too.
+        let mut state = State::new(Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_WRITE, Layout::ColorAttachment);
+        let mut usage = Usage::COLOR;
+        if source.point != Point::Color {
+            state = State::new(
+                state.stages | Stages::FRAGMENT_TESTS,
+                state.access | Access::DEPTH_STENCIL_WRITE,
+                Layout::Attachment,
+            );
+            usage = Usage::DEPTH_STENCIL;
+        }
+        self.add_drawn(at, Role::Resolve, &desc, usage, state, Effect::Overwrite, false)
+    }
+
+    /// Adds a use by rendering, after one of whatever else must be in the same state: the other slices of a volume,
+    /// and the other of depth and stencil if this aspect is attached `alone`.
+    #[allow(clippy::too_many_arguments)]
+    fn add_drawn(
+        &mut self,
+        at: At,
+        role: Role,
+        texture: &TextureDesc,
+        usage: Usage,
+        state: State,
+        effect: Effect,
+        alone: bool,
+    ) -> Result<()> {
+        let (mut range, desc) = (self.decl.bindings[at.binding as usize].range, Desc::Texture(*texture));
+        if texture.kind == TextureKind::D3 {
+            self.add(
+                at,
+                Role::Beside,
+                &desc,
+                Range { start: 0, end: texture.layers, ..range },
+                usage,
+                state,
+                Effect::Touch,
+            )?;
+            // Smaller mips have fewer slices; their last stands for the rest.
+            if range.end == texture.extent(range.mip.into())[2] {
+                range.end = texture.layers;
+            }
+        }
+        let other = texture.format.aspects() - range.aspects;
+        if alone && !other.is_empty() {
+            self.add(at, Role::Beside, &desc, Range { aspects: other, ..range }, usage, state, Effect::Touch)?;
+        }
+        self.add(at, role, &desc, range, usage, state, effect)
+    }
+
+    pub(super) fn check_pipeline(&self, at: At, targets: &Targets, program: &Program) -> Result<()> {
+        let (decl, state) = (self.decl, program.raster.as_ref().expect("raster passes bind raster pipelines"));
+        let refuse = |target: &Target, reason: String| {
+            Err(self.fault(
+                at.with(target.texture),
+                Problem::Invalid(format!("the pipeline of {:?} {reason}", program.name())),
+            ))
+        };
+        for (index, target) in targets.colors.iter().enumerate() {
+            let format = target.binding(decl).format;
+            if state.blend_of(index).is_enabled() && !self.profile.supports(format, Usage::BLEND) {
+                return Err(
+                    self.fault(at.with(target.texture), Problem::UnsupportedFormat { format, usage: Usage::BLEND })
+                );
+            }
+            let output = program.outputs().iter().find(|output| output.0 as usize == index);
+            if let Some(numeric) = output.and_then(|output| output.1).filter(|&numeric| numeric != format.numeric()) {
+                return refuse(target, format!("writes {numeric:?} values to a {format:?} attachment"));
+            }
+        }
+        let stencil_write = state.stencil.is_some_and(|stencil| stencil.writes());
+        for (target, writes) in [(&targets.depth, state.depth_write), (&targets.stencil, stencil_write)] {
+            if let Some(target) = target.as_ref().filter(|target| writes && !target.writes(decl)) {
+                return refuse(target, "writes to an attachment that was declared as read".into());
+            }
+        }
+        let plain = (program.stages() - Stages::VERTEX_SHADER - Stages::FRAGMENT_SHADER).is_empty();
+        self.ensure(
+            at,
+            Problem::unless(
+                plain || !decl.passes[at.pass].multiview,
+                "multiview takes only vertex and fragment shaders",
+            ),
+        )
+    }
+
+    /// Checks that a draw or dispatch has all that it needs.
+    #[inline]
+    pub(super) fn check_bound(&self, work: Work, bound: &Bound) -> Result<(), Problem> {
+        let link = bound.link.ok_or_else(|| Problem::invalid("bind a pipeline before drawing or dispatching"))?;
+        check_work(work, &self.out.links[link as usize].program, bound.vertices, bound.indices)
+    }
+}
+
+/// Checks that `program` can do `work` with these vertex slots, and an index buffer or none.
+#[inline]
+pub(crate) fn check_work(work: Work, program: &Program, vertices: u32, indices: bool) -> Result<(), Problem> {
+    let Some(state) = &program.raster else {
+        return Problem::unless(work == Work::Dispatch, "a compute pass cannot draw");
+    };
+    Problem::unless(work != Work::Dispatch, "a raster pass cannot dispatch")?;
+    let mesh = program.shader(Stage::Mesh).is_some();
+    Problem::unless(mesh == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
+    Problem::unless(
+        vertices.trailing_ones() as usize >= state.vertices.len(),
+        "a vertex buffer of the pipeline is not bound",
+    )?;
+    Problem::unless(indices || work != Work::DrawIndexed, "an indexed draw needs an index buffer")
+}

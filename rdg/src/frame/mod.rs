@@ -1,0 +1,24 @@
+//! What users call: the runtime, the graph of one frame, its passes, and resources that outlive it.
+
+mod acceleration;
+mod cache;
+mod embed;
+mod execute;
+mod graph;
+mod history;
+mod pass;
+mod persistent;
+mod runtime;
+mod session;
+mod statics;
+mod transfers;
+
+pub use acceleration::Acceleration;
+pub use embed::Recorded;
+pub use graph::Graph;
+pub use history::{History, HistoryPair};
+pub use pass::{Accessed, Compute, Pass, Raster, Transfer};
+pub use persistent::{Gpu, GpuBuffer, GpuTexture, Handle};
+pub use runtime::{Config, Planner, Runtime};
+pub use statics::{Static, StaticBuffer, StaticTexture};
+pub use transfers::Readback;

@@ -1,0 +1,17 @@
+//! What a user declares, as flat data. Touches no device.
+
+mod attachment;
+mod declaration;
+mod handle;
+mod name;
+mod params;
+mod sampler;
+mod shape;
+
+pub use attachment::{Attachment, ClearValue, Rect, Region};
+pub(crate) use declaration::*;
+pub use handle::{Buffer, PassId, Resource, Texture};
+pub use name::Name;
+pub use params::{Address, ParamWriter, Params, Read, ReadWrite, Sampled, Uniform, Write};
+pub use sampler::{Compare, Filter, Sampler, Wrap};
+pub use shape::{Field, Scalar, Shape, Slot};

@@ -1,0 +1,76 @@
+//! One entry point of a SPIR-V module.
+
+use std::ffi::CString;
+use std::fmt;
+use std::sync::Arc;
+
+use super::reflect::{Interface, Stage, reflect};
+use crate::error::{Error, Result};
+
+/// A reflected SPIR-V shader. It belongs to no device, and clones are cheap.
+///
+/// Parameters bind by name, so the module must keep its `OpName`s. Its structure and interface are checked here; its
+/// code is trusted to be what a compiler made.
+#[derive(Clone)]
+pub struct Shader(pub(crate) Arc<Module>);
+
+pub(crate) struct Module {
+    pub name: String,
+    pub words: Vec<u32>,
+    pub entry: CString,
+    pub interface: Interface,
+}
+
+impl Shader {
+    /// The only entry point of a module. `name` appears in errors and debug labels.
+    pub fn new(name: &str, words: &[u32]) -> Result<Shader> {
+        Self::load(name, words.to_vec(), None)
+    }
+
+    /// One entry point of a module that may have several.
+    pub fn with_entry(name: &str, words: &[u32], entry: &str) -> Result<Shader> {
+        Self::load(name, words.to_vec(), Some(entry))
+    }
+
+    /// The only entry point of a `.spv` file's bytes, such as those of `include_bytes!`.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Shader> {
+        let words = ash::util::read_spv(&mut std::io::Cursor::new(bytes));
+        Self::load(name, words.map_err(|error| refuse(name, format!("not SPIR-V: {error}")))?, None)
+    }
+
+    fn load(name: &str, words: Vec<u32>, entry: Option<&str>) -> Result<Shader> {
+        let (entry, interface) = reflect(&words, entry).map_err(|reason| refuse(name, reason))?;
+        let entry = CString::new(entry).map_err(|error| refuse(name, error.to_string()))?;
+        Ok(Shader(Arc::new(Module { name: name.to_owned(), words, entry, interface })))
+    }
+
+    /// The name it was given.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The SPIR-V.
+    pub fn words(&self) -> &[u32] {
+        &self.0.words
+    }
+
+    /// The stage of its entry point.
+    pub fn stage(&self) -> Stage {
+        self.0.interface.stage
+    }
+
+    /// The size of a work group; ones for a stage that has none.
+    pub fn group_size(&self) -> [u32; 3] {
+        self.0.interface.group_size
+    }
+}
+
+impl fmt::Debug for Shader {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?} shader {:?}", self.stage(), self.name())
+    }
+}
+
+pub(super) fn refuse(name: &str, reason: impl Into<String>) -> Error {
+    Error::Shader { name: name.to_owned(), reason: reason.into() }
+}

@@ -1,0 +1,241 @@
+//! Pipelines: shaders that fit together, with their state.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+
+use super::module::refuse;
+use super::reflect::{Descriptor, Stage};
+use super::{Link, RasterState, Shader, Topology};
+use crate::error::{Problem, Result};
+use crate::graph::{ByAddress, Shape};
+use crate::model::{Features, Numeric, Stages};
+
+/// The shaders of a pipeline and their joint interface.
+#[derive(Debug)]
+pub(crate) struct Program {
+    /// Never reused, unlike a Vulkan handle.
+    pub id: u64,
+    /// In stage order.
+    pub shaders: Vec<Shader>,
+    pub raster: Option<RasterState>,
+    /// By set and binding, without the bindless table.
+    pub descriptors: Vec<Descriptor>,
+    /// The set of the bindless table.
+    pub table: Option<u32>,
+    pub features: Features,
+}
+
+impl Program {
+    fn new(mut shaders: Vec<Shader>, raster: Option<RasterState>) -> Result<Program, String> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        shaders.sort_by_key(Shader::stage);
+        let (mut descriptors, mut table, mut features) = (Vec::<Descriptor>::new(), None, Features::empty());
+        for interface in shaders.iter().map(|shader| &shader.0.interface) {
+            features |= interface.features;
+            for new in &interface.descriptors {
+                features |= match (new.writes, interface.stage) {
+                    (false, _) | (_, Stage::Compute | Stage::Task | Stage::Mesh) => Features::empty(),
+                    (_, Stage::Fragment) => Features::FRAGMENT_STORES,
+                    _ => Features::VERTEX_STORES,
+                };
+                if new.count == 0 {
+                    let fits = new.ty == vk::DescriptorType::COMBINED_IMAGE_SAMPLER && new.binding == 0;
+                    if !fits || *table.get_or_insert(new.set) != new.set {
+                        return Err(format!(
+                            "`{}`: an unsized array must be samplers at binding 0 of one set",
+                            new.name
+                        ));
+                    }
+                    features |= Features::BINDLESS;
+                } else {
+                    share(&mut descriptors, new)?;
+                }
+            }
+        }
+        if let Some(other) = descriptors.iter().find(|descriptor| Some(descriptor.set) == table) {
+            return Err(format!("`{}` is in the set of the bindless table", other.name));
+        }
+        descriptors.sort_by_key(|descriptor| (descriptor.set, descriptor.binding));
+        Ok(Program { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shaders, raster, descriptors, table, features })
+    }
+
+    /// The name of its last shader.
+    pub fn name(&self) -> &str {
+        self.shaders.last().map_or("", Shader::name)
+    }
+
+    pub fn shader(&self, stage: Stage) -> Option<&Shader> {
+        self.shaders.iter().find(|shader| shader.stage() == stage)
+    }
+
+    pub fn stages(&self) -> Stages {
+        self.shaders.iter().map(|shader| shader.stage().flags().1).collect()
+    }
+
+    /// The number of descriptor sets, empty ones in between included.
+    pub fn sets(&self) -> u32 {
+        self.descriptors.last().map(|last| last.set).max(self.table).map_or(0, |last| last.saturating_add(1))
+    }
+
+    /// The fragment shader's outputs, by colour attachment.
+    pub fn outputs(&self) -> &[(u32, Option<Numeric>)] {
+        self.shader(Stage::Fragment).map_or(&[], |shader| &shader.0.interface.outputs)
+    }
+}
+
+/// Adds a descriptor, or joins it with the one that another stage has at the same binding.
+fn share(descriptors: &mut Vec<Descriptor>, new: &Descriptor) -> Result<(), String> {
+    let Some(old) = descriptors.iter_mut().find(|old| (old.set, old.binding) == (new.set, new.binding)) else {
+        descriptors.push(new.clone());
+        return Ok(());
+    };
+    let members = |descriptor: &Descriptor| {
+        let members = descriptor.block.iter().flat_map(|block| &block.members);
+        members.map(|member| (member.name.clone(), member.offset)).collect::<Vec<_>>()
+    };
+    if (&old.name, old.ty, old.count, old.image, members(old))
+        != (&new.name, new.ty, new.count, new.image, members(new))
+    {
+        return Err(format!(
+            "`{}` and `{}` differ but share set {}, binding {}",
+            old.name, new.name, new.set, new.binding
+        ));
+    }
+    old.reads |= new.reads;
+    old.writes |= new.writes;
+    old.visibility |= new.visibility;
+    old.stages |= new.stages;
+    Ok(())
+}
+
+/// What compute and raster pipelines have in common.
+#[derive(Clone, Debug)]
+pub(crate) struct Pipeline {
+    program: Arc<Program>,
+    /// Held only by users, so that a runtime can tell when to free what it made for the pipeline.
+    users: Arc<()>,
+}
+
+impl Pipeline {
+    fn new(program: Program) -> Pipeline {
+        Pipeline { program: Arc::new(program), users: Arc::new(()) }
+    }
+}
+
+impl PartialEq for Pipeline {
+    fn eq(&self, other: &Self) -> bool {
+        self.program.id == other.program.id
+    }
+}
+
+/// A compute shader, ready to dispatch. It belongs to no device, and clones are cheap.
+///
+/// A runtime makes the Vulkan pipeline on first use, and frees it some frames after the last clone is dropped.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ComputePipeline(pub(crate) Pipeline);
+
+impl ComputePipeline {
+    /// A pipeline of a compute shader.
+    pub fn new(shader: &Shader) -> Result<ComputePipeline> {
+        let program = match shader.stage() {
+            Stage::Compute => Program::new(vec![shader.clone()], None),
+            other => Err(format!("a compute pipeline needs a compute shader, not a {other:?} shader")),
+        };
+        Ok(ComputePipeline(Pipeline::new(program.map_err(|reason| refuse(shader.name(), reason))?)))
+    }
+
+    /// The size of a work group.
+    pub fn group_size(&self) -> [u32; 3] {
+        self.0.program.shaders[0].group_size()
+    }
+}
+
+/// Raster shaders with their state, ready to draw. It belongs to no device, and clones are cheap.
+///
+/// A runtime makes a Vulkan pipeline for each set of attachment formats that it meets.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RasterPipeline(pub(crate) Pipeline);
+
+impl RasterPipeline {
+    /// A pipeline of a vertex shader (with tessellation and geometry, if wanted) or a mesh shader (with a task shader,
+    /// if wanted). Without a fragment shader it draws only depth.
+    pub fn new(shaders: &[&Shader], state: RasterState) -> Result<RasterPipeline> {
+        let name = shaders.last().map_or("", |shader| shader.name());
+        let program = Program::new(shaders.iter().copied().cloned().collect(), Some(state)).and_then(check_raster);
+        Ok(RasterPipeline(Pipeline::new(program.map_err(|reason| refuse(name, reason))?)))
+    }
+}
+
+fn check_raster(mut program: Program) -> Result<Program, String> {
+    use Stage::*;
+    let state = program.raster.as_ref().expect("a raster program has a state");
+    let stages: Vec<Stage> = program.shaders.iter().map(Shader::stage).collect();
+    let shaping = stages.strip_suffix(&[Fragment]).unwrap_or(&stages);
+    let patches = match shaping {
+        [Vertex] | [Vertex, Geometry] | [Mesh] | [Task, Mesh] => false,
+        [Vertex, TessellationControl, TessellationEvaluation]
+        | [Vertex, TessellationControl, TessellationEvaluation, Geometry] => true,
+        _ => return Err(format!("the stages {stages:?} form no raster pipeline")),
+    };
+    if patches != matches!(state.topology, Topology::Patches(1..=32)) {
+        return Err("tessellation shaders and Topology::Patches, of 1 to 32 points, go together".into());
+    }
+    for &(location, numeric) in program.shader(Vertex).map_or(&[][..], |shader| &shader.0.interface.inputs) {
+        let mut attributes = state.vertices.iter().flat_map(|buffer| &buffer.attributes);
+        let attribute = attributes.find(|attribute| attribute.location == location);
+        let format = attribute.ok_or_else(|| format!("no vertex attribute feeds location {location}"))?.format;
+        if numeric.is_some_and(|numeric| numeric != format.numeric()) {
+            return Err(format!("location {location} is read as {numeric:?}, but its attribute is {format:?}"));
+        }
+    }
+    let needs = [
+        (state.wireframe, Features::WIREFRAME),
+        (state.depth_clamp, Features::DEPTH_CLAMP),
+        (state.blend.windows(2).any(|pair| pair[0] != pair[1]), Features::INDEPENDENT_BLEND),
+    ];
+    program.features |= needs.into_iter().filter_map(|(needed, feature)| needed.then_some(feature)).collect();
+    Ok(program)
+}
+
+struct Known {
+    program: Arc<Program>,
+    users: Weak<()>,
+    links: Vec<(ByAddress<Shape>, Arc<Link>)>,
+}
+
+/// The pipelines that graphs have used, by id, each with the parameter types it has been matched to.
+#[derive(Default)]
+pub(crate) struct Programs {
+    known: FxHashMap<u64, Known>,
+    latest: u64,
+}
+
+impl Programs {
+    #[inline]
+    pub fn register(&mut self, Pipeline { program, users }: &Pipeline) -> u64 {
+        if self.latest != program.id {
+            self.latest = program.id;
+            let new = || Known { program: program.clone(), users: Arc::downgrade(users), links: Vec::new() };
+            self.known.entry(program.id).or_insert_with(new);
+        }
+        program.id
+    }
+
+    /// Matches parameters to a registered pipeline, once.
+    pub fn link(&mut self, id: u64, shape: ByAddress<Shape>) -> Result<&Arc<Link>, Problem> {
+        let Known { program, links, .. } = self.known.get_mut(&id).expect("a declared pipeline is registered");
+        let index = links.iter().position(|(linked, _)| *linked == shape).unwrap_or(links.len());
+        if index == links.len() {
+            links.push((shape, Arc::new(Link::new(program, shape.0)?)));
+        }
+        Ok(&links[index].1)
+    }
+
+    /// Forgets the pipelines that users have dropped, and returns their ids.
+    pub fn sweep(&mut self) -> Vec<u64> {
+        self.known.extract_if(|_, known| known.users.strong_count() == 0).map(|(id, _)| id).collect()
+    }
+}

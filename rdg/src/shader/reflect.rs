@@ -1,0 +1,290 @@
+//! What a SPIR-V module asks of its pipeline, read with spirq.
+
+use ash::vk;
+use spirq::ReflectConfig;
+use spirq::constant::ConstantValue;
+use spirq::entry_point::EntryPoint;
+use spirq::spirv::{self, Capability, Dim, ExecutionMode, ExecutionModel, ImageFormat, Op};
+use spirq::ty::{AccessType, DescriptorType, SampledImageType, ScalarType, StructType, Type};
+use spirq::var::Variable;
+
+use crate::model::{Features, Format, Numeric, Stages};
+
+/// A programmable stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub enum Stage {
+    Vertex,
+    TessellationControl,
+    TessellationEvaluation,
+    Geometry,
+    Task,
+    Mesh,
+    Fragment,
+    Compute,
+}
+
+impl Stage {
+    pub(crate) fn flags(self) -> (vk::ShaderStageFlags, Stages) {
+        use vk::ShaderStageFlags as Raw;
+        match self {
+            Stage::Vertex => (Raw::VERTEX, Stages::VERTEX_SHADER),
+            Stage::TessellationControl => (Raw::TESSELLATION_CONTROL, Stages::TESSELLATION_CONTROL_SHADER),
+            Stage::TessellationEvaluation => (Raw::TESSELLATION_EVALUATION, Stages::TESSELLATION_EVALUATION_SHADER),
+            Stage::Geometry => (Raw::GEOMETRY, Stages::GEOMETRY_SHADER),
+            Stage::Task => (Raw::TASK_EXT, Stages::TASK_SHADER),
+            Stage::Mesh => (Raw::MESH_EXT, Stages::MESH_SHADER),
+            Stage::Fragment => (Raw::FRAGMENT, Stages::FRAGMENT_SHADER),
+            Stage::Compute => (Raw::COMPUTE, Stages::COMPUTE_SHADER),
+        }
+    }
+}
+
+/// The type of an image view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ViewKind {
+    D2,
+    Array,
+    Cube,
+    CubeArray,
+    D3,
+}
+
+/// The texture that a shader expects.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Image {
+    pub view: ViewKind,
+    pub multisampled: bool,
+    pub numeric: Option<Numeric>,
+    pub format: Option<Format>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Descriptor {
+    pub name: String,
+    pub set: u32,
+    pub binding: u32,
+    /// Zero for the bindless table.
+    pub count: u32,
+    pub ty: vk::DescriptorType,
+    pub reads: bool,
+    pub writes: bool,
+    pub image: Option<Image>,
+    pub block: Option<StructType>,
+    pub visibility: vk::ShaderStageFlags,
+    pub stages: Stages,
+}
+
+pub(crate) struct Interface {
+    pub stage: Stage,
+    pub group_size: [u32; 3],
+    pub features: Features,
+    pub descriptors: Vec<Descriptor>,
+    pub push: Option<StructType>,
+    /// By location.
+    pub inputs: Vec<(u32, Option<Numeric>)>,
+    pub outputs: Vec<(u32, Option<Numeric>)>,
+}
+
+/// The name and interface of the entry point called `wanted`, or of the only one.
+pub(super) fn reflect(words: &[u32], wanted: Option<&str>) -> Result<(String, Interface), String> {
+    let features = scan(words)?;
+    let entries = |every_resource| {
+        // spirq indexes and unwraps what it parses.
+        std::panic::catch_unwind(|| ReflectConfig::new().spv(words).ref_all_rscs(every_resource).reflect())
+            .map_err(|_| "damaged SPIR-V".to_owned())?
+            .map_err(|error| format!("damaged SPIR-V: {error}"))
+    };
+    let mut found = entries(true)?;
+    if found.len() > 1 {
+        found = entries(false)?;
+    }
+    let names: Vec<&str> = found.iter().map(|entry| entry.name.as_str()).collect();
+    let index = match wanted {
+        Some(wanted) => names.iter().position(|&name| name == wanted),
+        None => (names.len() == 1).then_some(0),
+    };
+    let entry = &found[index.ok_or_else(|| format!("name one of its entry points, which are {names:?}"))?];
+    Ok((entry.name.clone(), interface(entry, features)?))
+}
+
+/// Checks that the instructions tile the module, and gathers the features that its capabilities need.
+fn scan(words: &[u32]) -> Result<Features, String> {
+    let [spirv::MAGIC_NUMBER, version, _, _, _, body @ ..] = words else { return Err("not SPIR-V".into()) };
+    if !(0x1_0000..=0x1_0600).contains(version) {
+        return Err(format!("SPIR-V version {version:#x} is not one of 1.0 to 1.6"));
+    }
+    let (mut rest, mut features, mut last) = (body, Features::empty(), 0);
+    while let Some(&head) = rest.first() {
+        let split = rest.split_at_checked(head as usize >> 16).filter(|(instruction, _)| !instruction.is_empty());
+        let (instruction, tail) = split.ok_or("damaged SPIR-V: an instruction has a wrong length")?;
+        (rest, last) = (tail, head & 0xffff);
+        if let (true, &[_, capability]) = (last == Op::Capability as u32, instruction) {
+            features |= Capability::from_u32(capability).map_or(Features::empty(), needed_for);
+        }
+    }
+    if last == Op::FunctionEnd as u32 { Ok(features) } else { Err("damaged SPIR-V: it is cut short".into()) }
+}
+
+fn needed_for(capability: Capability) -> Features {
+    use Capability as C;
+    match capability {
+        C::Tessellation => Features::TESSELLATION,
+        C::Geometry => Features::GEOMETRY,
+        C::SampleRateShading | C::InterpolationFunction => Features::SAMPLE_SHADING,
+        C::DrawParameters => Features::DRAW_PARAMETERS,
+        C::ImageCubeArray | C::SampledCubeArray => Features::CUBE_ARRAY,
+        C::ImageGatherExtended => Features::GATHER_OFFSETS,
+        C::ClipDistance => Features::CLIP_DISTANCE,
+        C::CullDistance => Features::CULL_DISTANCE,
+        C::ShaderLayer => Features::LAYER_OUTPUT,
+        C::Float16 => Features::FLOAT16,
+        C::Float64 => Features::FLOAT64,
+        C::Int16 => Features::INT16,
+        C::Int64 => Features::INT64,
+        C::StorageBuffer16BitAccess => Features::STORAGE_16,
+        C::SampledImageArrayDynamicIndexing => Features::INDEX_SAMPLED_ARRAYS,
+        C::StorageImageArrayDynamicIndexing => Features::INDEX_STORAGE_ARRAYS,
+        C::StorageBufferArrayDynamicIndexing | C::UniformBufferArrayDynamicIndexing => Features::INDEX_BUFFER_ARRAYS,
+        C::MultiView => Features::MULTIVIEW,
+        C::RuntimeDescriptorArray | C::SampledImageArrayNonUniformIndexing => Features::BINDLESS,
+        C::PhysicalStorageBufferAddresses => Features::BUFFER_ADDRESS,
+        C::MeshShadingEXT => Features::MESH_SHADER,
+        C::RayQueryKHR => Features::RAY_QUERY,
+        _ => Features::empty(),
+    }
+}
+
+fn interface(entry: &EntryPoint, features: Features) -> Result<Interface, String> {
+    let stage = match entry.exec_model {
+        ExecutionModel::Vertex => Stage::Vertex,
+        ExecutionModel::TessellationControl => Stage::TessellationControl,
+        ExecutionModel::TessellationEvaluation => Stage::TessellationEvaluation,
+        ExecutionModel::Geometry => Stage::Geometry,
+        ExecutionModel::TaskEXT => Stage::Task,
+        ExecutionModel::MeshEXT => Stage::Mesh,
+        ExecutionModel::Fragment => Stage::Fragment,
+        ExecutionModel::GLCompute => Stage::Compute,
+        other => return Err(format!("{other:?} shaders are not supported")),
+    };
+    let (descriptors, inputs, outputs) = Default::default();
+    let mut out = Interface { stage, group_size: [1; 3], features, descriptors, push: None, inputs, outputs };
+    for mode in &entry.exec_modes {
+        if matches!(mode.exec_mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId) {
+            for (side, operand) in out.group_size.iter_mut().zip(&mode.operands) {
+                *side = match operand.value {
+                    ConstantValue::U32(side @ 1..) => side,
+                    ConstantValue::S32(side @ 1..) => side.cast_unsigned(),
+                    _ => return Err("damaged SPIR-V: a bad group size".into()),
+                };
+            }
+        }
+    }
+    for variable in &entry.vars {
+        match variable {
+            Variable::Input { location, ty, .. } => out.inputs.push((location.loc(), numeric_of(ty))),
+            Variable::Output { location, ty, .. } => out.outputs.push((location.loc(), numeric_of(ty))),
+            Variable::PushConstant { ty, .. } => out.push = ty.as_struct().cloned(),
+            Variable::Descriptor { name, desc_bind, desc_ty, ty, nbind } => {
+                let block = ty.as_struct().cloned();
+                let names = [name.as_ref(), block.as_ref().and_then(|block| block.name.as_ref())];
+                let name = names.into_iter().flatten().find(|name| !name.is_empty());
+                let name = name.ok_or_else(|| format!("{desc_bind} has no name; compile without stripping names"))?;
+                let unsupported = || format!("`{name}` is a kind of descriptor that is not supported");
+                let (raw, access) = descriptor_type(desc_ty).ok_or_else(unsupported)?;
+                let (visibility, stages) = stage.flags();
+                out.descriptors.push(Descriptor {
+                    name: name.clone(),
+                    set: desc_bind.set(),
+                    binding: desc_bind.bind(),
+                    count: *nbind,
+                    ty: raw,
+                    reads: access != AccessType::WriteOnly,
+                    writes: access != AccessType::ReadOnly,
+                    image: image_of(ty).map(|image| image.ok_or_else(unsupported)).transpose()?,
+                    block,
+                    visibility,
+                    stages,
+                });
+            }
+            Variable::SpecConstant { .. } => {}
+        }
+    }
+    Ok(out)
+}
+
+fn descriptor_type(ty: &DescriptorType) -> Option<(vk::DescriptorType, AccessType)> {
+    use vk::DescriptorType as Raw;
+    let read_only = match *ty {
+        DescriptorType::StorageImage(access) => return Some((Raw::STORAGE_IMAGE, access)),
+        DescriptorType::StorageBuffer(access) => return Some((Raw::STORAGE_BUFFER, access)),
+        DescriptorType::Sampler() => Raw::SAMPLER,
+        DescriptorType::CombinedImageSampler() => Raw::COMBINED_IMAGE_SAMPLER,
+        DescriptorType::SampledImage() => Raw::SAMPLED_IMAGE,
+        DescriptorType::UniformBuffer() => Raw::UNIFORM_BUFFER,
+        DescriptorType::AccelStruct() => Raw::ACCELERATION_STRUCTURE_KHR,
+        _ => return None,
+    };
+    Some((read_only, AccessType::ReadOnly))
+}
+
+/// `None` if `ty` is no image; `Some(None)` if it is one that cannot be bound.
+fn image_of(ty: &Type) -> Option<Option<Image>> {
+    let sampled = |image: &SampledImageType| {
+        (image.dim, image.is_array, image.is_multisampled, numeric(&image.scalar_ty), ImageFormat::Unknown)
+    };
+    let (dim, arrayed, multisampled, numeric, format) = match ty {
+        Type::SampledImage(image) => sampled(image),
+        Type::CombinedImageSampler(combined) => sampled(&combined.sampled_image_ty),
+        Type::StorageImage(image) => (image.dim, image.is_array, image.is_multisampled, None, image.fmt),
+        _ => return None,
+    };
+    let view = match (dim, arrayed) {
+        (Dim::Dim2D, false) => ViewKind::D2,
+        (Dim::Dim2D, true) => ViewKind::Array,
+        (Dim::DimCube, false) => ViewKind::Cube,
+        (Dim::DimCube, true) => ViewKind::CubeArray,
+        (Dim::Dim3D, false) => ViewKind::D3,
+        _ => return Some(None),
+    };
+    Some(Some(Image { view, multisampled, numeric, format: storage_format(format) }))
+}
+
+fn storage_format(format: ImageFormat) -> Option<Format> {
+    let name = match format {
+        ImageFormat::R11fG11fB10f => return Some(Format::RG11B10F),
+        // Other names differ from ours only in case and in these suffixes.
+        _ => format!("{format:?}").replace("Snorm", "S").replace("ui", "U").to_uppercase(),
+    };
+    Format::ALL.iter().copied().find(|ours| format!("{ours:?}") == name)
+}
+
+fn numeric(scalar: &ScalarType) -> Option<Numeric> {
+    match scalar {
+        ScalarType::Float { .. } => Some(Numeric::Float),
+        ScalarType::Integer { is_signed: true, .. } => Some(Numeric::Int),
+        ScalarType::Integer { .. } => Some(Numeric::Uint),
+        _ => None,
+    }
+}
+
+fn numeric_of(ty: &Type) -> Option<Numeric> {
+    match ty {
+        Type::Scalar(scalar) => numeric(scalar),
+        Type::Vector(vector) => numeric(&vector.scalar_ty),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_storage_format_of_spirv_has_a_format() {
+        let named = (1..=ImageFormat::R8ui as u32).map(|raw| ImageFormat::from_u32(raw).unwrap());
+        assert_eq!(named.filter(|&format| storage_format(format).is_none()).collect::<Vec<_>>(), []);
+        assert_eq!(storage_format(ImageFormat::Rgba16Snorm), Some(Format::RGBA16S));
+        assert_eq!(storage_format(ImageFormat::Unknown), None);
+    }
+}

@@ -1,0 +1,49 @@
+//! The messages of the validation layer.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::vk;
+
+/// The warnings and errors of the validation layer. A clone stays readable after its runtime is dropped, and so sees
+/// what the layer says about leaks.
+#[derive(Clone, Debug, Default)]
+pub struct Messages(Arc<Mutex<Vec<String>>>);
+
+impl Messages {
+    /// A program that never looks keeps only this many.
+    const KEPT: usize = 1000;
+
+    /// The messages since the last call.
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Describes a messenger that reports here. `self` must outlive it.
+    pub(super) fn messenger(&self) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
+        use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Kind};
+        vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::WARNING | Severity::ERROR)
+            .message_type(Kind::VALIDATION | Kind::PERFORMANCE)
+            .pfn_user_callback(Some(report))
+            .user_data(Arc::as_ptr(&self.0).cast_mut().cast())
+    }
+}
+
+unsafe extern "system" fn report(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    messages: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data for this call, and the pointer that `messenger` gave it is still alive.
+    let (parts, messages) = unsafe {
+        ([(*data).message_id_name_as_c_str(), (*data).message_as_c_str()], &*messages.cast::<Mutex<Vec<String>>>())
+    };
+    let [id, text] = parts.map(|part| part.unwrap_or_default().to_string_lossy());
+    let mut messages = messages.lock().unwrap_or_else(PoisonError::into_inner);
+    if messages.len() < Messages::KEPT {
+        messages.push(format!("{id}: {text}"));
+    }
+    vk::FALSE
+}

@@ -1,0 +1,40 @@
+//! From a compiled frame to Vulkan: the device, memory, pipelines, recording, replay and submission.
+
+mod acceleration;
+mod bindless;
+mod commands;
+mod debug;
+mod descriptors;
+mod device;
+mod engine;
+mod features;
+mod heaps;
+mod instance;
+mod memo;
+mod object;
+mod pipeline_cache;
+mod pipelines;
+mod probe;
+mod realize;
+mod record;
+mod recording;
+mod replay;
+mod resource;
+mod scene;
+mod segments;
+mod slot;
+mod submit;
+mod transfer;
+
+pub use acceleration::Geometry;
+pub(crate) use bindless::TableEntry;
+pub(crate) use commands::Closure;
+pub use commands::Commands;
+pub use debug::Messages;
+pub use device::{Device, DeviceConfig, Host};
+pub(crate) use engine::{Engine, Job, Prepared};
+pub use features::DeviceFeatures;
+pub use probe::{DeviceInfo, devices};
+pub(crate) use resource::Backing;
+pub(crate) use slot::Delivery;
+pub(crate) use submit::{HostSync, Submit};

@@ -1,0 +1,147 @@
+//! Finds or makes the Vulkan objects that a plan runs on.
+
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ash::vk;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::bindless::Table;
+use super::heaps::{Heaps, Store};
+use super::pipeline_cache::PipelineCache;
+use super::pipelines::{Framing, Loaded};
+use super::resource::ViewKey;
+use super::scene::{Home, Physical, Samplers};
+use super::{Backing, Device, TableEntry};
+use crate::compile::{Compiled, Lowered, Targets};
+use crate::error::{Problem, Result};
+use crate::graph::{Declaration, Sampler, Span};
+use crate::model::{Desc, Layout, Range, TextureKind, Usage};
+use crate::plan::{Origin, PassKind};
+use crate::shader::ViewKind;
+
+/// The objects that all plans share.
+pub(crate) struct Objects {
+    pub(super) heaps: Heaps,
+    /// Counts the times that a heap was replaced or dropped.
+    pub(super) generation: u64,
+    programs: FxHashMap<u64, Arc<Loaded>>,
+    pub(super) samplers: Samplers,
+    pub(super) table: Option<Table>,
+    cache: PipelineCache,
+    pub(super) device: Device,
+}
+
+impl Objects {
+    pub(super) fn new(device: &Device, cache: Option<PathBuf>) -> Result<Objects> {
+        let (heaps, generation, programs, samplers, table) = Default::default();
+        Ok(Objects {
+            heaps,
+            generation,
+            programs,
+            samplers,
+            table,
+            cache: PipelineCache::new(device, cache)?,
+            device: device.clone(),
+        })
+    }
+
+    pub(super) fn realize(&mut self, decl: &Declaration, compiled: &Compiled, frame: u64) -> Result<Physical> {
+        // Replacing one heap moves the others in the list, so their places are asked for once all are there.
+        compiled.heaps.iter().try_for_each(|need| self.heaps.provide(&self.device, need).map(drop))?;
+        let heaps = compiled
+            .heaps
+            .iter()
+            .map(|need| self.heaps.provide(&self.device, need))
+            .collect::<Result<SmallVec<[_; 8]>>>()?;
+        let (mut homes, mut imports, mut download_bytes) = (Vec::with_capacity(decl.resources.len()), 0.., 0u64);
+        for (declared, resource) in decl.resources.iter().zip(&compiled.resources) {
+            homes.push(match declared.origin {
+                Origin::Persistent => Home::Import(imports.next().expect("the range has no end")),
+                Origin::Readback => {
+                    let offset = download_bytes.next_multiple_of(64);
+                    download_bytes = offset + u64::from(resource.whole.count());
+                    Home::Download(offset)
+                }
+                Origin::Transient if !resource.used => Home::Unused,
+                Origin::Transient => match (declared.desc, self.heaps.store(heaps[resource.memory.heap])) {
+                    (Desc::Buffer { .. }, Store::Buffers(buffer)) => {
+                        Home::Buffer(buffer.clone(), resource.memory.offset)
+                    }
+                    (Desc::Buffer { .. }, Store::Images { .. }) => unreachable!("buffers have heaps of their own"),
+                    (Desc::Texture(desc), store) => {
+                        let (desc, name) = (desc.with_usage(resource.usage), decl.name(declared.label.name));
+                        Home::Image(store.image(&self.device, desc, resource.memory.offset, frame, name)?)
+                    }
+                },
+            });
+        }
+        Ok(Physical { homes, programs: self.load_programs(decl, compiled)?, download_bytes })
+    }
+
+    fn load_programs(&mut self, decl: &Declaration, compiled: &Compiled) -> Result<Vec<Arc<Loaded>>> {
+        let (known, mut programs) = (self.programs.len(), Vec::with_capacity(compiled.links.len()));
+        for link in &compiled.links {
+            let table =
+                if link.program.table.is_some() { self.table()?.layout.raw } else { vk::DescriptorSetLayout::null() };
+            programs.push(match self.programs.entry(link.program.id) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(place) => {
+                    place.insert(Arc::new(Loaded::new(&self.device, link, self.cache.handle.raw, table)?)).clone()
+                }
+            });
+        }
+        // Recording would make these pipelines as it met them, but one at a time.
+        if self.programs.len() > known + 1 {
+            let mut wanted = FxHashMap::default();
+            for pass in compiled.passes_of(Span::new(0, compiled.steps.len())) {
+                let is_raster = decl.passes[pass].kind == PassKind::Raster;
+                let framing =
+                    if is_raster { Framing::of(decl, pass, &Targets::of(decl, pass)) } else { Framing::default() };
+                for lowered in &compiled.lowered[decl.command_range(pass)] {
+                    if let Lowered::Bind { link, .. } = *lowered {
+                        wanted.insert((link, framing), &programs[link as usize]);
+                    }
+                }
+            }
+            wanted.into_par_iter().try_for_each(|((_, framing), program)| program.pipeline(framing).map(drop))?;
+        }
+        Ok(programs)
+    }
+
+    /// Lets go of a pipeline that users have dropped.
+    pub fn forget_program(&mut self, id: u64) {
+        self.programs.remove(&id);
+    }
+
+    fn table(&mut self) -> Result<&mut Table> {
+        match &mut self.table {
+            Some(table) => Ok(table),
+            none => Ok(none.insert(Table::new(&self.device)?)),
+        }
+    }
+
+    /// Puts all of a static texture in the bindless table.
+    pub fn enter_in_table(&mut self, texture: &Backing, sampler: Sampler) -> Result<TableEntry> {
+        let Backing::Image(image) = texture else { unreachable!("the id is a texture's") };
+        let (desc, whole) = (image.desc, image.desc.range());
+        let usage = if sampler.filters() { Usage::SAMPLED | Usage::FILTER } else { Usage::SAMPLED };
+        if !self.device.profile().supports(desc.format, usage) {
+            return Err(Problem::UnsupportedFormat { format: desc.format, usage }.into());
+        }
+        let kind = match (desc.kind, desc.layers) {
+            (TextureKind::D2, _) => ViewKind::D2,
+            (TextureKind::Cube, 6) => ViewKind::Cube,
+            (TextureKind::D3, _) => ViewKind::D3,
+            _ => ViewKind::Array,
+        };
+        let range = Range { aspects: whole.aspects.sampled(), ..whole };
+        let image_view = image.view(ViewKey { range, usage: Usage::SAMPLED, kind, format: desc.format })?;
+        let (sampler, image_layout) =
+            (self.samplers.get(&self.device, sampler)?, Layout::for_sampling(range.aspects).raw());
+        self.table()?.insert(vk::DescriptorImageInfo { sampler, image_view, image_layout })
+    }
+}

@@ -1,0 +1,82 @@
+//! A command buffer with the descriptor sets that it uses.
+
+use ash::vk;
+
+use super::Device;
+use super::commands::Closure;
+use super::descriptors::Sets;
+use super::object::{OrError, Owned};
+use super::record::{Recorder, Scratch};
+use super::scene::Scene;
+use crate::error::Result;
+use crate::graph::Span;
+use crate::model::Queue;
+
+/// It belongs to one slot, and is touched only while that slot's frame is not pending.
+pub(super) struct Recording {
+    pub queue: Queue,
+    pub buffer: vk::CommandBuffer,
+    /// The ids of the persistent resources that it binds.
+    pub imports: Vec<u64>,
+    /// Whether its sets are those of its segment and `imports`.
+    pub has_sets: bool,
+    /// The frame in which its commands were recorded, if they can be submitted again.
+    pub recorded: Option<u64>,
+    pub last_used: u64,
+    pool: Owned<vk::CommandPool>,
+    sets: Sets,
+    scratch: Scratch,
+}
+
+impl Recording {
+    pub fn new(device: &Device, queue: Queue) -> Result<Recording> {
+        let family = device.profile().families[queue as usize].expect("the compiler uses only the device's queues");
+        // SAFETY: the family is the device's, and the buffer is freed with its pool.
+        let (pool, buffer) = unsafe {
+            let pool = device.own(
+                device
+                    .raw()
+                    .create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None),
+            )?;
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.raw).command_buffer_count(1);
+            (pool, device.raw().allocate_command_buffers(&info).or_error("a command buffer")?[0])
+        };
+        let (imports, sets, scratch) = Default::default();
+        Ok(Recording { queue, buffer, imports, has_sets: false, recorded: None, last_used: 0, pool, sets, scratch })
+    }
+
+    /// Records `steps` afresh. With `keep`, the commands can be submitted again in later frames.
+    pub fn record(&mut self, scene: &Scene, steps: Span, keep: bool, closures: &mut [Closure]) -> Result<()> {
+        let device = scene.device.raw();
+        self.recorded = None;
+        let flags =
+            if keep { vk::CommandBufferUsageFlags::empty() } else { vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT };
+        // SAFETY: the buffer is not pending, and this thread has its pool to itself.
+        unsafe {
+            device.reset_command_pool(self.pool.raw, Default::default()).or_error("commands")?;
+            device
+                .begin_command_buffer(self.buffer, &vk::CommandBufferBeginInfo::default().flags(flags))
+                .or_error("commands")?;
+        }
+        self.record_into(self.buffer, scene, steps, closures)?;
+        // SAFETY: the buffer is recording, and every render pass in it has ended.
+        unsafe { device.end_command_buffer(self.buffer) }.or_error("commands")?;
+        self.recorded = keep.then_some(self.last_used);
+        Ok(())
+    }
+
+    /// Records `steps` into a buffer that has begun.
+    pub fn record_into(
+        &mut self,
+        buffer: vk::CommandBuffer,
+        scene: &Scene,
+        steps: Span,
+        closures: &mut [Closure],
+    ) -> Result<()> {
+        if !self.has_sets {
+            self.sets.write(scene, steps)?;
+            self.has_sets = true;
+        }
+        Recorder::new(scene, buffer, self.queue, &self.sets.sets).record(steps, &mut self.scratch, closures)
+    }
+}
