@@ -35,11 +35,11 @@ impl Instance {
         };
         let has_debug_utils = offers(None, ext::debug_utils::NAME);
         let portable = offers(None, khr::portability_enumeration::NAME);
+        // The layer reads its settings from the chain. Their extension is not named, as older loaders refuse it.
         let has_settings = validate && offers(Some(LAYER), ext::layer_settings::NAME);
         let optional = [
             (has_debug_utils, ext::debug_utils::NAME),
             (portable, khr::portability_enumeration::NAME),
-            (has_settings, ext::layer_settings::NAME),
             (validate && !has_settings, ext::validation_features::NAME),
         ];
         let optional = optional.into_iter().filter_map(|(used, name)| used.then_some(name));
