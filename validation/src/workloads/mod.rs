@@ -4,12 +4,14 @@
 //! same bytes, and one stale constant or wrong binding changes them.
 
 mod builder;
+mod declare;
 mod deferred;
 mod program;
 mod synthetic;
 
 use smallvec::SmallVec;
 
+pub use declare::Renderer;
 pub use program::{Constants, Dialect, Format, Kind, Program, Samplers, Spirv};
 
 /// How many images a [`Life::Target`] rotates through.

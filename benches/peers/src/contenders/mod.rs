@@ -1,6 +1,7 @@
 //! The libraries that are measured, each in every mode that might be its fastest.
 
 mod hand;
+mod rdg;
 mod vk_graph;
 mod vulkano;
 mod wgpu;
@@ -35,7 +36,7 @@ pub trait Contender {
     /// The packed texels of one mip of a texture, as frame `number` left them.
     fn read(&mut self, view: View, number: u32) -> Result<Vec<u8>>;
 
-    fn counters(&self) -> Counters {
+    fn counters(&mut self) -> Counters {
         Counters::default()
     }
 }
@@ -79,7 +80,7 @@ pub struct Entrant {
     pub open: fn(&str) -> Result<Box<dyn Library>>,
 }
 
-pub const ENTRANTS: [Entrant; 4] = [hand::ENTRANT, vk_graph::ENTRANT, vulkano::ENTRANT, wgpu::ENTRANT];
+pub const ENTRANTS: [Entrant; 5] = [hand::ENTRANT, rdg::ENTRANT, vk_graph::ENTRANT, vulkano::ENTRANT, wgpu::ENTRANT];
 
 const PUSH: Dialect = Dialect(Constants::Push, Samplers::Combined);
 const UNIFORM: Dialect = Dialect(Constants::Uniform, Samplers::Combined);

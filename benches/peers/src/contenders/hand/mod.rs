@@ -273,7 +273,7 @@ impl Contender for Renderer<'_> {
         Ok(self.objects.buffers[buffer].1.mapped_slice().context("not mapped")?[..bytes as usize].to_vec())
     }
 
-    fn counters(&self) -> Counters {
+    fn counters(&mut self) -> Counters {
         Counters { transient_bytes: Some(self.objects.transient_bytes), ..Default::default() }
     }
 }

@@ -283,7 +283,7 @@ impl Contender for Renderer {
         Ok(texels)
     }
 
-    fn counters(&self) -> Counters {
+    fn counters(&mut self) -> Counters {
         let compile = self.last.as_ref().filter(|_| self.compiled.is_empty()).map(|(_, took)| *took);
         Counters { compile, ..Default::default() }
     }
