@@ -11,6 +11,9 @@ pub(super) struct Block {
     pub offset: u64,
 }
 
+/// Orders blocks for placement: the heaviest goes first.
+type Weight = fn(&Block) -> (u64, u64);
+
 /// Past this many blocks, only the linear method is tried.
 const MAX_THOROUGH: usize = 1024;
 
@@ -39,7 +42,7 @@ impl Packer {
     /// Sets each block's offset. None crosses a multiple of `heap`, which is a power of two.
     pub fn pack(&mut self, blocks: &mut [Block], levels: usize, heap: u64) {
         let (mut top, least) = self.sweep(blocks, levels, heap);
-        let weights: [fn(&Block) -> (u64, u64); 3] = [
+        let weights: [Weight; 3] = [
             |block| (block.size, (block.levels[1] - block.levels[0]).into()),
             |block| (block.size * u64::from(block.levels[1] - block.levels[0] + 1), block.size),
             |block| ((block.levels[1] - block.levels[0]).into(), block.size),
@@ -82,7 +85,7 @@ impl Packer {
     }
 
     /// Puts each block, the heaviest first, at the lowest offset that is free for all its life.
-    fn heaviest_first(&mut self, blocks: &[Block], weight: fn(&Block) -> (u64, u64), heap: u64) -> u64 {
+    fn heaviest_first(&mut self, blocks: &[Block], weight: Weight, heap: u64) -> u64 {
         self.queue.clear();
         self.queue.extend(0..blocks.len() as u32);
         self.queue.sort_unstable_by_key(|&index| (std::cmp::Reverse(weight(&blocks[index as usize])), index));

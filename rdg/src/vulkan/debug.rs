@@ -42,7 +42,9 @@ unsafe extern "system" fn report(
     };
     let [id, text] = parts.map(|part| part.unwrap_or_default().to_string_lossy());
     let mut messages = messages.lock().unwrap_or_else(PoisonError::into_inner);
-    if messages.len() < Messages::KEPT {
+    // Version 1.4.341 of the layer obeys this setting, yet leaves it out of its own list of known ones.
+    let is_spurious = id == "VALIDATION-SETTINGS" && text.contains("syncval_load_op_after_store_op_validation");
+    if messages.len() < Messages::KEPT && !is_spurious {
         messages.push(format!("{id}: {text}"));
     }
     vk::FALSE

@@ -44,13 +44,15 @@ impl Prepared {
     }
 }
 
+type ForEachPlan<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&mut Prepared));
+
 /// One frame to run.
 pub(crate) struct Job<'a, 'c> {
     pub decl: &'a Declaration,
     pub compiled: &'a Compiled,
     pub prepared: &'a mut Prepared,
     /// The other plans of the cache.
-    pub others: &'a mut dyn FnMut(&mut dyn FnMut(&mut Prepared)),
+    pub others: ForEachPlan<'a>,
     pub imports: &'a mut Vec<(u64, Arc<Backing>)>,
     /// By offset in the frame's upload memory.
     pub uploads: &'a [(u32, &'a [u8])],

@@ -55,13 +55,15 @@ impl Instance {
             .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
         let (application, layers) =
             (vk::ApplicationInfo::default().engine_name(c"rdg").api_version(vk::API_VERSION_1_3), [LAYER.as_ptr()]);
+        let messages = Messages::default();
+        let mut messenger = messages.messenger();
         let mut info =
             vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
         if portable {
             info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
         }
         if validate {
-            info = info.enabled_layer_names(&layers);
+            info = info.enabled_layer_names(&layers).push_next(&mut messenger);
             info = if has_settings { info.push_next(&mut settings) } else { info.push_next(&mut old_settings) };
         }
         // SAFETY: all that `info` points to lives until the call returns.
@@ -71,7 +73,7 @@ impl Instance {
             _ => Error::from_vulkan("an instance", result),
         })?;
         let mut instance = Instance::borrowed(entry, raw, has_debug_utils);
-        instance.owned = true;
+        (instance.owned, instance.messages) = (true, messages);
         if validate {
             let info = instance.messages.messenger();
             // SAFETY: the loader always offers the extension, and `messages` is dropped after the messenger.

@@ -93,8 +93,8 @@ impl Loaded {
 
     fn create(&self, framing: &Framing) -> Result<Owned<vk::Pipeline>> {
         let (device, shaders) = (&self.layout.device, &self.program.shaders);
-        // SAFETY: the words passed reflection, and are trusted to be a compiler's; its capabilities were checked.
         let module = |words| {
+            // SAFETY: the words passed reflection, and are trusted to be a compiler's; its capabilities were checked.
             device.own(unsafe {
                 device.raw().create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)
             })
