@@ -43,6 +43,17 @@ pub enum Cause {
     /// The whole sphere cannot hold the sky's light in the format asked for.
     #[error("the sky is too bright for a format that ends at {0}; write it as float")]
     TooBright(f32),
+    /// Sums over the sky exceed what a 32-bit float holds.
+    #[error("the sky's light overflows 32-bit floats; scale it down")]
+    Overflow,
+    /// Another release of rdg wrote it.
+    #[error("it has version {found} and this rdg reads version {known}; bake the sky again")]
+    Version {
+        /// The file's version.
+        found: u64,
+        /// Ours.
+        known: u32,
+    },
 }
 
 impl Cause {

@@ -1,5 +1,6 @@
 //! Pictures, cube maps and glTF scenes to and from plain data.
 
+pub mod baked;
 pub mod cube;
 mod error;
 pub mod gltf;

@@ -110,7 +110,8 @@ impl Cube {
 }
 
 /// A file format that holds a cube with its mips.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Container {
     /// Khronos KTX 2, without supercompression.
     Ktx2,

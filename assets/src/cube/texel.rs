@@ -10,7 +10,8 @@ use super::Cube;
 use crate::{Cause, Rgba, srgb_to_linear};
 
 /// How a texel is stored in a file that we write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum TexelFormat {
     /// RGBA, 32-bit floats.
     Float,

@@ -1,0 +1,240 @@
+//! A baked sky light, and the folder that holds one.
+
+mod axes;
+mod preview;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+pub use self::axes::Orientation;
+use crate::cube::{Container, Cube, FACE_NAMES, TexelFormat};
+use crate::{Cause, Outputs, Picture, Result};
+
+/// The name of the file that describes a baked folder.
+pub const MANIFEST: &str = "sky.json";
+const VERSION: u32 = 1;
+
+/// Which roughness each mip of a specular cube has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ladder {
+    /// `m / M` for mip `m`, where `M` is the last.
+    #[default]
+    Linear,
+    /// `1 - sqrt(1 - m / M)`.
+    Filament,
+    /// `min(1, 2^((2 + m - M) / 1.2))`.
+    Unreal,
+}
+
+impl Ladder {
+    /// The roughness of each of `mips` mips. A lone mip has 0.
+    pub fn roughness(self, mips: u32) -> Vec<f32> {
+        let last = mips.saturating_sub(1) as f32;
+        let of = |mip: f32| match self {
+            _ if mips == 1 => 0.0,
+            Self::Linear => mip / last,
+            Self::Filament => 1.0 - (1.0 - mip / last).sqrt(),
+            Self::Unreal => ((2.0 + mip - last) / 1.2).exp2().min(1.0),
+        };
+        (0..mips).map(|mip| of(mip as f32)).collect()
+    }
+}
+
+/// A sky light as plain data, right-handed with +Y up.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Baked {
+    /// The sky convolved with GGX lobes, the largest mip first.
+    pub specular: Vec<Cube>,
+    /// The roughness of those mips.
+    pub ladder: Ladder,
+    /// Three bands of radiance, not convolved and not windowed.
+    pub sh: [Vec3; 9],
+    /// Irradiance over pi, windowed so that it is never negative.
+    pub diffuse_sh: [Vec3; 9],
+    /// The mean of `(r + g + b) / 3` over the sphere.
+    pub average_brightness: f32,
+    /// Irradiance over pi, without the truncation of SH.
+    pub diffuse: Option<Cube>,
+    /// The split sum's table: specular albedo is `f0 * red + f90 * green`, with NoV across and roughness down.
+    pub brdf: Option<Picture>,
+}
+
+/// How a [`Baked`] is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Export {
+    /// The file format of the cubes.
+    pub container: Container,
+    /// How their texels are stored.
+    pub format: TexelFormat,
+    /// The axes of the cubes and of the SH.
+    pub orientation: Orientation,
+    /// Also write each face of each specular mip as an OpenEXR file.
+    pub faces: bool,
+}
+
+impl Default for Export {
+    fn default() -> Self {
+        Self { container: Container::Ktx2, format: TexelFormat::Float, orientation: Orientation::Gltf, faces: false }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    version: u32,
+    size: u32,
+    container: Container,
+    format: TexelFormat,
+    orientation: Orientation,
+    /// Says what `orientation` means, for readers that do not know its name.
+    axes: String,
+    ladder: Ladder,
+    roughness: Vec<f32>,
+    average_brightness: f32,
+    sh: [[f32; 3]; 9],
+    diffuse_sh: [[f32; 3]; 9],
+}
+
+impl Baked {
+    /// Writes the folder. Either all of its files are replaced, or none.
+    pub fn write(self, folder: &Path, export: Export) -> Result<()> {
+        let mut outputs = Outputs::default();
+        self.stage(folder, export, &mut outputs)?;
+        outputs.commit()
+    }
+
+    /// Like [`write`](Self::write), among other files.
+    pub fn stage(self, folder: &Path, export: Export, outputs: &mut Outputs) -> Result<()> {
+        let Export { container, format, orientation, faces } = export;
+        let cube_path = |stem: &str| folder.join(stem).with_extension(container.extension());
+        let diffuse_sh = orientation.turn_sh(self.diffuse_sh);
+        let manifest = Manifest {
+            version: VERSION,
+            size: self.specular[0].size,
+            container,
+            format,
+            orientation,
+            axes: orientation.describe(),
+            ladder: self.ladder,
+            roughness: self.ladder.roughness(self.specular.len() as u32),
+            average_brightness: self.average_brightness,
+            sh: orientation.turn_sh(self.sh).map(Into::into),
+            diffuse_sh: diffuse_sh.map(Into::into),
+        };
+        let preview = preview::sheet(&self.specular, self.average_brightness);
+
+        let finite = manifest.sh.as_flattened().iter().all(|value| value.is_finite());
+        let fit = |cube: Cube| {
+            let mut cube = cube.reoriented(orientation.axes());
+            let fitted = if finite { cube.spread(format.limit()) } else { Err(Cause::Overflow) };
+            fitted.map(|()| cube).map_err(|cause| cause.at(&cube_path("specular")))
+        };
+        let specular = self.specular.into_iter().map(fit).collect::<Result<Vec<_>>>()?;
+        let diffuse = self.diffuse.map(fit).transpose()?;
+
+        let filament_sh = axes::filament_text(diffuse_sh);
+        let metadata: &[_] = if container == Container::Ktx1 { &[("sh", &*filament_sh)] } else { &[] };
+        outputs.add(&cube_path("specular"), |file| container.encode(file, &specular, format, metadata))?;
+        if let Some(diffuse) = diffuse {
+            outputs.add(&cube_path("diffuse"), |file| container.encode(file, &[diffuse], format, &[]))?;
+        }
+        if let Some(brdf) = self.brdf {
+            outputs.add(&folder.join("brdf.exr"), |file| brdf.encode_exr(file))?;
+        }
+        for (mip, cube) in specular.iter().enumerate().filter(|_| faces) {
+            for (face, name) in FACE_NAMES.iter().enumerate() {
+                outputs
+                    .add(&folder.join(format!("faces/m{mip}_{name}.exr")), |file| cube.face(face).encode_exr(file))?;
+            }
+        }
+        outputs.add(&folder.join("preview.png"), |file| preview.encode_png(file))?;
+        outputs.add(&folder.join(MANIFEST), |file| {
+            serde_json::to_writer_pretty(&mut *file, &manifest).map_err(io::Error::other)?;
+            writeln!(file)
+        })
+    }
+
+    /// Reads the specular cube and the SH of a folder that was written in any way, and turns them back to our axes.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let manifest = read_with(&folder.join(MANIFEST), parse_manifest)?;
+        let container = manifest.container;
+        let specular = read_with(&folder.join("specular").with_extension(container.extension()), |bytes| {
+            let mips = container.decode(bytes)?;
+            let matches = (mips[0].size, mips.len()) == (manifest.size, manifest.roughness.len());
+            if matches {
+                Ok(mips)
+            } else {
+                Err(Cause::Damaged(format!("it is not the cube that {MANIFEST} describes")))
+            }
+        })?;
+        let back = manifest.orientation.axes().transpose();
+        Ok(Self {
+            specular: specular.into_iter().map(|cube| cube.reoriented(back)).collect(),
+            ladder: manifest.ladder,
+            sh: axes::transform_sh(manifest.sh.map(Into::into), back),
+            diffuse_sh: axes::transform_sh(manifest.diffuse_sh.map(Into::into), back),
+            average_brightness: manifest.average_brightness,
+            diffuse: None,
+            brdf: None,
+        })
+    }
+}
+
+fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T, Cause>) -> Result<T> {
+    std::fs::read(path).map_err(Cause::Read).and_then(|bytes| parse(&bytes)).map_err(|cause| cause.at(path))
+}
+
+fn parse_manifest(bytes: &[u8]) -> Result<Manifest, Cause> {
+    let value: serde_json::Value = serde_json::from_slice(bytes).map_err(Cause::damaged)?;
+    match value["version"].as_u64() {
+        Some(version) if version != u64::from(VERSION) => Err(Cause::Version { found: version, known: VERSION }),
+        _ => serde_json::from_value(value).map_err(Cause::damaged),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn baked() -> Baked {
+        let sh = std::array::from_fn(|i| Vec3::new(1.0, -2.0, 0.5) * (i as f32 + 1.0));
+        Baked {
+            specular: [4, 2].map(|size| Cube::from_fn(size, |d| (d + 1.0).extend(1.0).into())).into(),
+            ladder: Ladder::Filament,
+            sh,
+            diffuse_sh: sh.map(|c| c * 0.5),
+            average_brightness: 1.0,
+            diffuse: None,
+            brdf: None,
+        }
+    }
+
+    #[test]
+    fn ladders_follow_their_formulas() {
+        assert_eq!(Ladder::Linear.roughness(5), [0.0, 0.25, 0.5, 0.75, 1.0]);
+        assert_eq!(Ladder::Filament.roughness(5)[3..], [0.5, 1.0]);
+        assert!((Ladder::Unreal.roughness(9)[0] - 1.0 / 32.0).abs() < 1e-6);
+        assert_eq!(Ladder::Unreal.roughness(9)[6..], [1.0; 3]);
+        assert_eq!(Ladder::Unreal.roughness(1), [0.0]);
+    }
+
+    #[test]
+    fn a_folder_reads_back_in_our_axes() {
+        use Orientation::*;
+        let folder = tempfile::tempdir().unwrap();
+        for orientation in [Gltf, Bevy, Filament, Three, Unreal] {
+            baked().write(folder.path(), Export { orientation, ..Default::default() }).unwrap();
+            let read = Baked::read(folder.path()).unwrap();
+            assert_eq!(read.specular, baked().specular);
+            assert!(read.sh.iter().zip(baked().sh).all(|(got, want)| got.abs_diff_eq(want, 1e-4)));
+        }
+    }
+
+    #[test]
+    fn another_version_is_named() {
+        assert!(matches!(parse_manifest(br#"{"version": 2}"#), Err(Cause::Version { found: 2, .. })));
+    }
+}
