@@ -10,15 +10,20 @@ vec3 cube_vector(uint face, vec2 uv) {
     return vec3(side * uv.x, -uv.y, side);
 }
 
+// A face's right, down and forward.
+mat3 cube_axes(uint face) {
+    vec3 forward = cube_vector(face, vec2(0.0));
+    return mat3(cube_vector(face, vec2(1.0, 0.0)) - forward, cube_vector(face, vec2(0.0, 1.0)) - forward, forward);
+}
+
 // The inverse of cube_vector, for a direction of any length.
 vec2 cube_uv(vec3 direction, out uint face) {
     vec3 size = abs(direction);
-    uint axis = size.x >= max(size.y, size.z) ? 0u : size.y >= size.z ? 1u : 2u;
-    face = 2u * axis + uint(direction[axis] < 0.0);
-    vec3 centre = cube_vector(face, vec2(0.0));
-    vec3 right = cube_vector(face, vec2(1.0, 0.0)) - centre;
-    vec3 down = cube_vector(face, vec2(0.0, 1.0)) - centre;
-    return vec2(dot(direction, right), dot(direction, down)) / size[axis];
+    float major = max(size.x, max(size.y, size.z));
+    face = size.x == major ? uint(direction.x < 0.0)
+         : size.y == major ? 2u + uint(direction.y < 0.0)
+                           : 4u + uint(direction.z < 0.0);
+    return (direction * cube_axes(face)).xy / major;
 }
 
 // From a position in texels, where centres are at halves, to uv.
