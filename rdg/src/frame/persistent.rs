@@ -164,6 +164,11 @@ impl<H> Gpu<H> {
         self.0.tracked().rests.to_vec()
     }
 
+    /// The number of the last submitted frame that wrote it, or 0. A graph that is dropped or fails leaves it as it was.
+    pub fn last_written(&self) -> u64 {
+        self.0.tracked().written
+    }
+
     /// Tells the runtime what the host has done with it.
     ///
     /// With `None`, its contents may be discarded. Otherwise all of it has contents, in `layout` if it is a texture.

@@ -217,6 +217,21 @@ impl<T: Params, const N: usize> Params for [T; N] {
     }
 }
 
+/// Parameters that a shader may lack. `None` is for shaders that do: binding its resources is an error.
+impl<T: Params> Params for Option<T> {
+    const SHAPE: &'static Shape = &Shape::Group(&[Field { name: "", offset: 0, optional: true, shape: T::SHAPE }]);
+
+    #[inline]
+    fn declare(&self, out: &mut ParamWriter) {
+        let Some(params) = self else {
+            let (resources, bytes) = T::SHAPE.footprint();
+            out.0.bindings.extend(std::iter::repeat_n(super::Binding::NONE, resources as usize));
+            return out.0.values.extend(std::iter::repeat_n(0, bytes as usize));
+        };
+        params.declare(out);
+    }
+}
+
 impl<T: Params> Params for &T {
     const SHAPE: &'static Shape = T::SHAPE;
 
