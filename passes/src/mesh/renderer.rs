@@ -1,0 +1,299 @@
+//! The renderer: a scene, its mesh passes, and what lasts from frame to frame.
+
+use glam::IVec3;
+use rdg::{Format, GpuTexture, Graph, Sampled, Sampler, Texture, TextureDesc};
+use rdg_shaders::{FeatureLevel, Quality, global};
+
+use super::accumulation::{Accumulation, Sample, Subject};
+use super::draw_list::{CachedBuffers, SceneBuffers};
+use super::frame::{Painter, PrePassed, Shot};
+use super::registry::Registry;
+use super::shaders::CULL;
+use super::view::GpuView;
+use super::{Conditions, FogPolicy, MeshPass, MeshPassProcessor, PassFlags, Scene, View, invalid};
+use crate::post::{RESOLVE, Resolve};
+use crate::shading::{self, Background, Deferred, LightPolicy, Models, Occlusion, SkyPolicy};
+use crate::sky::SkyLighting;
+use crate::{Error, Result};
+
+/// Where cached commands are culled. Dynamic and translucent ones are always culled on the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Culling {
+    /// In a compute pass, so that the host's time does not depend on the number of objects.
+    #[default]
+    Gpu,
+    /// On the host.
+    Host,
+}
+
+/// How a [`Renderer`] draws. Any of it may change between frames.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// Deferred, or forward with no G-buffer.
+    pub feature_level: FeatureLevel,
+    /// The cost of shadow filtering and ambient occlusion.
+    pub quality: Quality,
+    /// Where commands are culled.
+    pub culling: Culling,
+    /// False builds every command each frame.
+    pub cache_commands: bool,
+    /// Shadow maps for each directional light, up to 8.
+    pub shadow_cascades: u32,
+    /// The side of a shadow map, from 64.
+    pub shadow_size: u32,
+    /// Lights get shadow maps in their order until this many are used; the rest cast no shadow.
+    pub max_shadow_maps: u32,
+    /// Darkens the sky's light in creases.
+    pub ambient_occlusion: bool,
+    /// Smooths edges in a single frame.
+    pub anti_aliasing: bool,
+    /// False leaves the background transparent.
+    pub show_sky: bool,
+    /// Each frame is jittered, and the picture is the mean since the views, scene or settings last changed.
+    pub accumulate: bool,
+    /// How many sky directions get a shadow map in each accumulated frame, up to 64. With 0, ambient occlusion stays.
+    pub sky_shadows: u32,
+    /// False draws a material as the default one until its shaders have compiled.
+    pub wait_for_shaders: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            feature_level: FeatureLevel::Deferred,
+            quality: Quality::High,
+            culling: Culling::Gpu,
+            cache_commands: true,
+            shadow_cascades: 4,
+            shadow_size: 1024,
+            max_shadow_maps: 64,
+            ambient_occlusion: true,
+            anti_aliasing: true,
+            show_sky: true,
+            accumulate: false,
+            sky_shadows: 4,
+            wait_for_shaders: true,
+        }
+    }
+}
+
+impl Settings {
+    fn check(&self) -> Result<()> {
+        let Self { shadow_cascades, shadow_size, sky_shadows, .. } = *self;
+        if shadow_cascades > 8 || shadow_size < 64 || sky_shadows > 64 {
+            return Err(invalid(format!(
+                "{shadow_cascades} cascades (up to 8), {sky_shadows} sky shadows (up to 64) and shadow maps of \
+                 {shadow_size} texels (from 64) are not all within their limits"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// What the last frame did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// Commands that were built, one for each instance of each element in each pass. 0 in a steady frame.
+    pub commands_built: usize,
+    /// Draws that the commands of all passes merge into.
+    pub draws: usize,
+    /// Indirect calls that make those draws, over all views.
+    pub calls: usize,
+    /// Materials that the default one stood in for.
+    pub materials_compiling: usize,
+    /// Lights that should have cast shadows, but came after [`Settings::max_shadow_maps`] ran out.
+    pub lights_without_shadows: usize,
+    /// Frames in the picture.
+    pub samples: u32,
+}
+
+/// The textures of a frame, in the graph that drew it.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// Linear, premultiplied RGBA32F that holds all the viewports. With stereo it has two layers.
+    pub color: Texture,
+    /// Each view's reversed depth.
+    pub depths: Vec<Texture>,
+}
+
+/// Draws a [`Scene`].
+///
+/// It keeps resources of the first runtime whose graph it is given. A graph that is dropped or fails loses nothing.
+pub struct Renderer {
+    /// How it draws.
+    pub settings: Settings,
+    pub(super) scene: Scene,
+    pub(super) registry: Registry,
+    pub(super) stats: Stats,
+    accumulation: Accumulation,
+    models: Models,
+    white: Option<GpuTexture>,
+    tables: Option<GpuTexture>,
+}
+
+impl Renderer {
+    /// Needs no device. Fails if a setting is past its limit.
+    pub fn new(scene: Scene, settings: Settings) -> Result<Self> {
+        settings.check()?;
+        let (stats, accumulation, models, white, tables) = Default::default();
+        Ok(Self { settings, scene, registry: Registry::new(), stats, accumulation, models, white, tables })
+    }
+
+    /// The scene.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// The scene, to change it.
+    pub fn scene_mut(&mut self) -> &mut Scene {
+        &mut self.scene
+    }
+
+    /// What the last frame did.
+    pub fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    /// Adds a mesh pass. Draw its lists from the hook of [`render_with`](Self::render_with).
+    pub fn register(&mut self, name: &str, flags: PassFlags, processor: impl MeshPassProcessor + 'static) -> MeshPass {
+        self.registry.register(name, flags, Box::new(processor))
+    }
+
+    /// Starts accumulating afresh, as it must when the sky changes.
+    pub fn restart(&mut self) {
+        self.accumulation.restart();
+    }
+
+    /// Adds the passes of a frame to `graph`.
+    pub fn render(&mut self, graph: &mut Graph, views: &[View], sky: Option<&SkyLighting>) -> Result<Frame> {
+        self.render_with(graph, views, sky, |_, _| Ok::<_, Error>(()))
+    }
+
+    /// The same, calling `hook` for each view after its depth pre-pass.
+    pub fn render_with<E: From<Error>>(
+        &mut self,
+        graph: &mut Graph,
+        views: &[View],
+        sky: Option<&SkyLighting>,
+        mut hook: impl FnMut(&mut Graph, &PrePassed) -> Result<(), E>,
+    ) -> Result<Frame, E> {
+        let first = views.first().ok_or_else(|| invalid("a frame needs a view".into()))?;
+        let mut shot = Shot {
+            views,
+            template: GpuView::at(first.camera.position),
+            sky: sky.copied(),
+            lit: true,
+            show_sky: self.settings.show_sky,
+            sample: Sample(0),
+        };
+        self.update(&shot)?;
+
+        let [width, height] =
+            [0, 1].map(|i| views.iter().fold(0, |end, v| v.offset[i].saturating_add(v.size[i]).max(end)));
+        let desc = match views.iter().any(|view| view.stereo.is_some()) {
+            true => TextureDesc::array(width, height, 2, Format::RGBA32F),
+            false => TextureDesc::d2(width, height, Format::RGBA32F),
+        };
+        let Settings { accumulate, anti_aliasing, .. } = self.settings;
+        let textures = if accumulate {
+            let compiling = self.stats.materials_compiling;
+            shot.sample =
+                self.accumulation.next(Subject::new(&self.scene, views, self.settings, sky.is_some(), compiling));
+            self.accumulation.textures(graph, desc, views)?
+        } else {
+            self.accumulation = Accumulation::default();
+            vec![graph.texture("picture", desc)]
+        };
+        let (color, sample) = (textures[0], shot.sample);
+        if sample.0 == 0 {
+            textures.iter().for_each(|&texture| graph.clear(texture, [0.0; 4]));
+        }
+        self.stats.samples = sample.0 + 1;
+
+        let painter = self.painter(graph, shot)?;
+        let mut depths = Vec::new();
+        for (index, view) in views.iter().enumerate() {
+            let screen = painter.paint(graph, index, textures.get(1 + index).copied(), &mut hook)?;
+            let offset = IVec3::new(view.offset[0] as i32, view.offset[1] as i32, 0);
+            let smooth_edges = anti_aliasing && sample.0 == 0;
+            Resolve { offset, mirror: false, smooth_edges, share: sample.share() }.apply(graph, screen.color, color)?;
+            depths.push(screen.depth);
+        }
+        (self.stats.calls, self.stats.lights_without_shadows) = painter.totals();
+        Ok(Frame { color, depths })
+    }
+
+    fn conditions(&self, shot: &Shot) -> Conditions {
+        let Settings { feature_level, quality, .. } = self.settings;
+        Conditions {
+            feature_level,
+            quality,
+            sky: SkyPolicy::of(shot.sky.filter(|_| shot.lit)),
+            lights: if shot.lit { LightPolicy::of(&self.scene.lights, quality) } else { LightPolicy::None },
+            fog: if self.scene.fog.is_some() { FogPolicy::Foggy } else { FogPolicy::Clear },
+        }
+    }
+
+    /// Brings the commands up to date. It adds nothing to a graph.
+    pub(super) fn update(&mut self, shot: &Shot) -> Result<()> {
+        self.settings.check()?;
+        shot.views.iter().try_for_each(View::check)?;
+        let conditions @ Conditions { sky, lights, quality, .. } = self.conditions(shot);
+        if !self.scene.changes.materials.is_empty() {
+            let models = self.scene.materials.iter().map(|material| Models::of(material.source.shading_model));
+            self.models = models.max().unwrap_or_default();
+        }
+        if self.white.is_none() {
+            // The first frame's shaders compile side by side with the materials'.
+            if conditions.feature_level == FeatureLevel::Deferred {
+                global().request(&shading::DEFERRED, Deferred { models: self.models, sky, lights });
+            }
+            global().request(&shading::OCCLUSION, Occlusion { quality });
+            global().request(&shading::BACKGROUND, Background { sky });
+            for shader in [&shading::TABLES, &shading::OCCLUSION_BLUR, &CULL, &RESOLVE] {
+                global().request(shader, ());
+            }
+        }
+        let commands_built = self.registry.update(&mut self.scene, conditions, &self.settings)?;
+        let lists = self.registry.entries.iter().flat_map(|entry| [&entry.cached, &entry.dynamic]);
+        let draws = lists.map(|list| list.sorted.draws.len()).sum();
+        let materials_compiling = self.registry.compiling.len();
+        self.stats = Stats { commands_built, draws, materials_compiling, samples: 1, ..Stats::default() };
+        Ok(())
+    }
+
+    /// Uploads what has changed and draws the shadow maps.
+    pub(super) fn painter<'a>(&'a mut self, graph: &mut Graph, shot: Shot<'a>) -> Result<Painter<'a>> {
+        let white = constant(graph, &mut self.white, "white", TextureDesc::d2(1, 1, Format::RGBA8), |graph, white| {
+            graph.clear(white, [1.0; 4]);
+            Ok(())
+        })?;
+        let tables = constant(graph, &mut self.tables, "shading tables", shading::TABLES_DESC, shading::fill_tables)?;
+        let buffers = SceneBuffers::upload(graph, &mut self.scene, white)?;
+        let cached =
+            self.registry.entries.iter_mut().map(|entry| CachedBuffers::upload(graph, entry, self.settings.culling));
+        let cached = cached.collect::<Result<_>>()?;
+        let Conditions { sky, lights, .. } = self.conditions(&shot);
+        let (lighting, reach) = (Deferred { models: self.models, sky, lights }, self.scene.reach());
+        Painter::new(graph, self, shot, super::frame::Stage { buffers, cached, tables, lighting, reach })
+    }
+}
+
+/// A texture that is filled once.
+fn constant(
+    graph: &mut Graph,
+    slot: &mut Option<GpuTexture>,
+    name: &str,
+    desc: TextureDesc,
+    fill: impl FnOnce(&mut Graph, Texture) -> Result<()>,
+) -> Result<Sampled> {
+    let kept = match slot {
+        Some(kept) => kept,
+        None => slot.insert(graph.persistent(name, desc)?),
+    };
+    let texture = graph.import(kept);
+    if kept.last_written() == 0 {
+        fill(graph, texture)?;
+    }
+    Ok(texture.sampled(Sampler::LINEAR))
+}

@@ -1,0 +1,93 @@
+// All the light on a surface. The deferred, forward and translucent passes share it.
+#include "models.glsl"
+#include "shadow.glsl"
+#if SKY_LIGHT
+#define SKY_BINDING 32
+#include "sky_light.glsl"
+#endif
+
+layout(binding = 7, std430) readonly buffer Lights { Light at[]; } lights;
+
+// Takes the first map that covers the position, be they cascades or the faces of a cube.
+Shadow shadow_of(Light light, vec3 position, vec3 normal, vec3 l) {
+    uint map = light.first_shadow, end = map + light.shadow_count;
+    while (map < end && !in_shadow_map(map, position)) map++;
+    if (map == end) return Shadow(1.0, 0.0);
+    vec2 shadow = read_shadow(map, map, position, normal, l);
+    return Shadow(shadow.x, shadow.y);
+}
+
+#if SKY_LIGHT
+// A rough lobe leans from the mirror direction to the normal (Lagarde and de Rousiers 2014).
+vec3 reflected_sky(vec3 n, vec3 v, float roughness) {
+    float alpha = roughness * roughness;
+    return sky_specular(normalize(mix(n, reflect(-v, n), (1.0 - alpha) * (sqrt(1.0 - alpha) + alpha))), roughness);
+}
+
+// How much of a lobe is open, when only the open share of the hemisphere is known (the same source).
+float specular_visibility(float open, float NoV, float roughness) {
+    return saturate(pow(NoV + open, exp2(-16.0 * roughness * roughness - 1.0)) - 1.0 + open);
+}
+
+// `visibility` is the open share of the diffuse and of the specular lobe; the latter is negative
+// when it is not known.
+Shaded sky_lighting(Surface s, Response r, vec2 visibility) {
+    // A material's occlusion map and the renderer see the same occluders, so they do not multiply.
+    float open = max(min(visibility.x, s.occlusion), 0.02);
+    float lobe_open = visibility.y < 0.0 ? specular_visibility(open, r.NoV, s.roughness)
+                                         : min(visibility.y, specular_visibility(s.occlusion, r.NoV, s.roughness));
+
+    // What hides the sky is taken to be like this surface, and lit like it. The bounces sum as a
+    // geometric series, so a white surface under an even sky loses nothing.
+    vec3 albedo = min(r.diffuse_albedo + r.specular_albedo, 1.0);
+    vec3 bounces = open / (1.0 - albedo * (1.0 - open));
+    vec3 irradiance = sky_diffuse(s.normal) * bounces, occluder = albedo * irradiance;
+    vec3 reflection = mix(occluder, reflected_sky(s.normal, r.v, s.roughness), lobe_open);
+    Shaded c = Shaded(r.diffuse_albedo * irradiance, r.specular_albedo * reflection);
+
+    if (IS_MODEL(s, MODEL_CLEAR_COAT)) {
+        vec3 tint = coat_absorption(s.layer_color, saturate(dot(s.layer_normal, r.v)), 0.67);
+        vec3 through = mix(vec3(1), (1.0 - r.layer_albedo) * tint, s.layer_weight);
+        vec3 coat = mix(occluder, reflected_sky(s.layer_normal, r.v, s.layer_roughness), lobe_open);
+        c = Shaded(c.diffuse * through, c.specular * through + s.layer_weight * r.layer_albedo * coat);
+    }
+    if (IS_MODEL(s, MODEL_CLOTH)) {
+        float left = 1.0 - max_channel(s.layer_color) * r.layer_albedo;
+        c = Shaded(c.diffuse * left, c.specular * left + s.layer_color * r.layer_albedo * irradiance);
+    }
+    if (IS_MODEL(s, MODEL_TWO_SIDED_FOLIAGE)) {
+        c.diffuse += r.entering * s.layer_roughness * s.layer_color * sky_diffuse(-s.normal) * s.occlusion;
+    }
+    if (IS_MODEL(s, MODEL_SUBSURFACE)) {
+        c.diffuse += 0.25 * r.entering * s.layer_roughness * s.layer_color * sky_diffuse(-r.v) * s.occlusion;
+    }
+    if (IS_MODEL(s, MODEL_HAIR)) {
+        // The sky stands in as one wide light, at the fibre's normal that faces the viewer.
+        vec3 l = normalize_or(r.v - dot(r.v, s.layer_normal) * s.layer_normal, s.normal);
+        Shaded fibre = hair_fibre(s, r.v, l, min(s.roughness + 0.3, 1.0));
+        vec3 light = PI * sky_diffuse(l) * open;
+        c = Shaded(fibre.diffuse * light, fibre.specular * light);
+    }
+    if (s.light_mapped) c.diffuse = vec3(0);
+    return c;
+}
+#endif
+
+Shaded light_surface(Surface s, Response r, vec3 position, vec2 sky_visibility) {
+    Shaded sum = Shaded(vec3(0), vec3(0));
+    if (s.model == MODEL_UNLIT) return sum;
+#if SKY_LIGHT
+    sum = sky_lighting(s, r, sky_visibility);
+#endif
+#if !LIGHTS_NONE
+    for (uint i = 0; i < VIEW.light_count; i++) {
+        Light light = lights.at[i];
+        AreaLight area = area_light(light, position);
+        if (area.falloff <= 0.0) continue;
+        Shaded c = shade(s, r, area, shadow_of(light, position, s.vertex_normal, area.direction));
+        sum.diffuse += c.diffuse * light.color;
+        sum.specular += c.specular * light.color;
+    }
+#endif
+    return sum;
+}

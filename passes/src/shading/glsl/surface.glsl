@@ -1,0 +1,115 @@
+// What a material says about one point, and its packing into the G-buffer.
+
+// In the order of `ShadingModel`.
+const uint MODEL_UNLIT = 0;
+const uint MODEL_DEFAULT_LIT = 1;
+const uint MODEL_THIN_TRANSLUCENT = 2;
+const uint MODEL_SINGLE_LAYER_WATER = 3;
+const uint MODEL_CLEAR_COAT = 4;
+const uint MODEL_CLOTH = 5;
+const uint MODEL_TWO_SIDED_FOLIAGE = 6;
+const uint MODEL_SUBSURFACE = 7;
+const uint MODEL_PREINTEGRATED_SKIN = 8;
+const uint MODEL_SUBSURFACE_PROFILE = 9;
+const uint MODEL_HAIR = 10;
+const uint MODEL_EYE = 11;
+
+// The `layer_` fields mean what the shading model makes of them:
+//
+//   model            layer_color        layer_weight         layer_roughness    layer_normal
+//   translucent                         transmission
+//   clear coat       the coat's tint    coverage             the coat's         the coat's
+//   cloth            sheen                                   the sheen's
+//   foliage          transmitted        scatter distance     transmitted share
+//   subsurface       transmitted        scatter distance     thinness
+//   skin                                scatter distance     curvature (*)
+//   profile          relative distance  scatter distance     curvature (*)
+//   hair                                scatter distance                        along the fibre
+//   eye                                 1 in the iris                           the iris's
+//
+// (*) The root of the scatter distance over the radius of curvature.
+struct Surface {
+    uint model;
+    vec3 base_color;
+    float alpha;
+    float metallic;
+    float roughness;
+    vec3 reflectance; // Of the non-metal part, head on.
+    float specular;   // Scales the non-metal part's reflection at all angles.
+    float occlusion;
+    vec3 emissive;
+    vec3 normal;
+    vec3 vertex_normal;
+    vec3 layer_color;
+    float layer_weight;
+    float layer_roughness;
+    vec3 layer_normal;
+    bool light_mapped; // A light map has already supplied the sky's diffuse light.
+};
+
+const float HALF_MAX = 65504.0;
+
+float saturate(float x) { return clamp(x, 0.0, 1.0); }
+float square(float x) { return x * x; }
+float max_channel(vec3 c) { return max(c.r, max(c.g, c.b)); }
+
+// Scene colour is in half floats: too bright must not turn into infinity, nor a NaN spread.
+vec3 storable(vec3 c) { return mix(clamp(c, 0.0, HALF_MAX), vec3(0), isnan(c)); }
+
+vec3 normalize_or(vec3 v, vec3 fallback) {
+    // Scaled first, since the square of a derivative in a millimetre scene underflows.
+    float size = max_channel(abs(v));
+    return size > 1e-30 ? normalize(v / size) : fallback;
+}
+
+vec2 fold_octahedron(vec2 p) {
+    return (1.0 - abs(p.yx)) * mix(vec2(-1), vec2(1), greaterThanEqual(p, vec2(0)));
+}
+
+uint pack_direction(vec3 n) {
+    n /= abs(n.x) + abs(n.y) + abs(n.z);
+    return packSnorm2x16(n.z >= 0.0 ? n.xy : fold_octahedron(n.xy));
+}
+
+vec3 unpack_direction(uint bits) {
+    vec2 p = unpackSnorm2x16(bits);
+    float z = 1.0 - abs(p.x) - abs(p.y);
+    return normalize(vec3(z >= 0.0 ? p : fold_octahedron(p), z));
+}
+
+// Colours are stored as square roots, which spends the eight bits where the eye needs them.
+// The scatter distance has any scale, so `layer_weight` keeps a float's exponent.
+void pack_surface(Surface s, out uvec4 a, out uvec4 b) {
+    uint id = s.model | (s.light_mapped ? 128u : 0u);
+    a.x = packUnorm4x8(vec4(sqrt(s.base_color), s.occlusion));
+    a.y = packUnorm4x8(vec4(s.metallic, s.roughness, s.specular, 0)) | id << 24;
+    a.z = pack_direction(s.normal);
+    a.w = pack_direction(s.vertex_normal);
+    b.x = packUnorm4x8(vec4(sqrt(s.reflectance), 0));
+    b.y = packUnorm4x8(vec4(sqrt(s.layer_color), s.layer_roughness));
+    b.z = floatBitsToUint(s.layer_weight);
+    b.w = pack_direction(s.layer_normal);
+}
+
+Surface unpack_surface(uvec4 a, uvec4 b) {
+    vec4 base = unpackUnorm4x8(a.x), finish = unpackUnorm4x8(a.y);
+    vec4 reflectance = unpackUnorm4x8(b.x), layer = unpackUnorm4x8(b.y);
+    Surface s;
+    s.model = (a.y >> 24) & 127u;
+    s.light_mapped = a.y >> 31 != 0u;
+    s.base_color = base.rgb * base.rgb;
+    s.alpha = 1.0;
+    s.occlusion = base.a;
+    s.metallic = finish.x;
+    s.roughness = finish.y;
+    s.specular = finish.z;
+    s.reflectance = reflectance.rgb * reflectance.rgb;
+    s.emissive = vec3(0);
+    s.normal = unpack_direction(a.z);
+    s.vertex_normal = unpack_direction(a.w);
+    s.layer_color = layer.rgb * layer.rgb;
+    s.layer_roughness = layer.a;
+    s.layer_weight = uintBitsToFloat(b.z);
+    s.layer_normal = unpack_direction(b.w);
+    return s;
+}
