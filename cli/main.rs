@@ -1,7 +1,13 @@
 //! The `rdg` command: arguments, progress and messages. One file a subcommand.
 
+mod bake;
+mod demo;
+mod devices;
+mod gpu;
+
 use std::error::Error;
 use std::fmt;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -17,7 +23,14 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Bake the built-in sky and dump its graph; needs no input
+    Demo(demo::Args),
+    /// Turn skies into image-based lighting: a specular cube, SH and a preview
+    Bake(bake::Args),
+    /// List the Vulkan devices, best first
+    Devices,
+}
 
 /// Wrong usage that only shows after parsing. It exits with 2, like what the parser refuses.
 #[derive(Debug)]
@@ -31,8 +44,20 @@ impl fmt::Display for Usage {
 
 impl Error for Usage {}
 
+/// Prints a line of results. A reader that has left, such as `head`, is no failure.
+fn print(line: impl fmt::Display) -> Result {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(format!("standard output: {error}").into()),
+        _ => Ok(()),
+    }
+}
+
 fn run(command: Command) -> Result {
-    match command {}
+    match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Bake(args) => bake::run(args),
+        Command::Devices => devices::run(),
+    }
 }
 
 fn main() -> ExitCode {

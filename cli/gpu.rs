@@ -1,0 +1,121 @@
+//! The options of every subcommand that runs a graph: which device, what to check, and what to dump.
+
+use std::io::Write;
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use rdg::{Config, DeviceConfig, Messages, Options, Runtime};
+use rdg_assets::Outputs;
+
+use crate::Result;
+
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Device and graph")]
+pub struct GpuOptions {
+    /// Use the device whose name contains this [default: the best one; see `rdg devices`]
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
+    /// Run under the validation layer and the plan checker, and fail on any message
+    #[arg(long)]
+    pub validate: bool,
+    /// Write the last frame's graph for Graphviz
+    #[arg(long, value_name = "FILE")]
+    pub dot: Option<PathBuf>,
+    /// Write the last frame's plan as JSON, for `rdg plan`
+    #[arg(long, value_name = "FILE")]
+    pub plan: Option<PathBuf>,
+    /// Write the last frame's GPU times as a trace, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Turn optimisations off, to find which one matters
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub disable: Vec<Optimisation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Optimisation {
+    Cull,
+    Reorder,
+    Merge,
+    Alias,
+    Async,
+    Replay,
+}
+
+/// A runtime that follows the options. Call [`end_frame`](Self::end_frame) before writing a result, and then
+/// [`close`](Self::close).
+pub struct Gpu {
+    runtime: Runtime,
+    messages: Messages,
+    options: GpuOptions,
+}
+
+impl GpuOptions {
+    pub fn open(&self) -> Result<Gpu> {
+        let on = |optimisation| !self.disable.contains(&optimisation);
+        let options = Options {
+            cull: on(Optimisation::Cull),
+            reorder: on(Optimisation::Reorder),
+            merge: on(Optimisation::Merge),
+            alias: on(Optimisation::Alias),
+            async_queues: on(Optimisation::Async),
+            replay: on(Optimisation::Replay),
+            timing: self.trace.is_some(),
+            ..Options::default()
+        };
+        let device = DeviceConfig { name: self.device.clone(), validate: self.validate, ..DeviceConfig::default() };
+        let runtime = Runtime::new(Config { device, options, ..Config::default() })?;
+        Ok(Gpu { messages: runtime.device().messages(), runtime, options: self.clone() })
+    }
+}
+
+impl Gpu {
+    /// Waits for the last frame, fails on any validation message so far, and adds the dumps that were asked for.
+    pub fn end_frame(&mut self, outputs: &mut Outputs) -> Result {
+        self.runtime.wait_idle()?;
+        refuse_any(&self.messages)?;
+        let GpuOptions { dot, plan, trace, .. } = &self.options;
+        let mut add = |path, text: String| outputs.add(path, |file| file.write_all(text.as_bytes()));
+        let last_plan = || self.runtime.last_plan().ok_or("no frame has run");
+        if let Some(path) = dot {
+            add(path, last_plan()?.to_dot())?;
+        }
+        if let Some(path) = plan {
+            add(path, last_plan()?.to_json())?;
+        }
+        if let Some(path) = trace {
+            add(path, rdg::plan::trace(self.runtime.timings()?))?;
+        }
+        Ok(())
+    }
+
+    /// The layer reports leaks only when the device goes, so drop every resource first.
+    pub fn close(self) -> Result {
+        drop(self.runtime);
+        refuse_any(&self.messages)
+    }
+}
+
+fn refuse_any(messages: &Messages) -> Result {
+    let messages = messages.take();
+    if messages.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("the validation layer reports:\n{}", messages.join("\n")).into())
+    }
+}
+
+impl Deref for Gpu {
+    type Target = Runtime;
+
+    fn deref(&self) -> &Runtime {
+        &self.runtime
+    }
+}
+
+impl DerefMut for Gpu {
+    fn deref_mut(&mut self) -> &mut Runtime {
+        &mut self.runtime
+    }
+}
