@@ -2,7 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use glam::{Vec3, vec3};
+use glam::vec3;
 
 use crate::Picture;
 use crate::cube::Cube;
@@ -24,7 +24,7 @@ pub(super) fn sheet(mips: &[Cube], average_brightness: f32) -> Picture {
             return [0.0, 0.0, 0.0, 1.0];
         };
         let ((z, x), (radius, y)) = (headings[(x % TILE_WIDTH) as usize], slopes[(y % TILE_HEIGHT) as usize]);
-        let exposed = Vec3::from_slice(&mip.sample(vec3(radius * x, y, radius * z))) * exposure;
+        let exposed = mip.interpolate(vec3(radius * x, y, radius * z)).truncate() * exposure;
         (exposed / (exposed + 1.0)).extend(1.0).into()
     })
 }

@@ -70,6 +70,24 @@ impl Cube {
         self.texels[self.index_of(direction)]
     }
 
+    /// The bilinear mix of the four texels around a direction, across face edges too.
+    pub fn interpolate(&self, direction: Vec3) -> Vec4 {
+        let (face, uv) = face_position(direction);
+        let size = self.size as f32;
+        let position = (uv + 1.0) * (0.5 * size) - 0.5;
+        let (corner, share) = (position.floor(), position - position.floor());
+        let texel = |x, y| {
+            let at = corner + vec2(x, y);
+            Vec4::from(if at.min_element() >= 0.0 && at.max_element() < size {
+                self.texels[((face * self.size + at.y as u32) * self.size + at.x as u32) as usize]
+            } else {
+                self.sample(face_vector(face, (at + 0.5) * (2.0 / size) - 1.0))
+            })
+        };
+        let row = |y| texel(0.0, y).lerp(texel(1.0, y), share.x);
+        row(0.0).lerp(row(1.0), share.y)
+    }
+
     /// A copy of one face.
     pub fn face(&self, face: usize) -> Picture {
         Picture { width: self.size, height: self.size, pixels: self.face_texels(face).to_vec() }

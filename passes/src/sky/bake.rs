@@ -5,7 +5,6 @@ use rdg::{Graph, Readback, Runtime, Texture, TextureDesc};
 use rdg_assets::Picture;
 use rdg_assets::cube::Cube;
 
-use super::capture::texture_of;
 use super::prefilter::each_mip;
 use super::{Baked, FORMAT, Filter, Harmonics, Placement, Prefilter, Settings, Sky, Source, brdf_table, project};
 use crate::Result;
@@ -50,9 +49,7 @@ impl Baker {
     /// Runs one frame and waits for it.
     pub fn bake(&mut self, runtime: &mut Runtime, sky: &Sky, placement: Placement) -> Result<Baked> {
         let mut graph = runtime.graph();
-        let (desc, projection, pixels) = texture_of(sky)?;
-        let source = Source { texture: graph.texture("sky", desc), projection, placement };
-        graph.upload_ref(source.texture, pixels);
+        let source = Source::upload(&mut graph, sky, placement)?;
 
         let harmonics = graph.buffer("harmonics", Harmonics::BYTES);
         graph.scope("SH and brightness", |graph| project(graph, source, harmonics))?;

@@ -87,6 +87,14 @@ impl Source {
         Self { texture, projection: Projection::Cube, placement: Placement::default() }
     }
 
+    /// Uploads a sky into a transient texture.
+    pub fn upload<'a>(graph: &mut Graph<'a>, sky: &'a Sky, placement: Placement) -> Result<Self> {
+        let (desc, projection, texels) = texture_of(sky)?;
+        let texture = graph.texture("sky", desc);
+        graph.upload_ref(texture, texels);
+        Ok(Self { texture, projection, placement })
+    }
+
     pub(super) fn width(&self) -> u32 {
         self.texture.extent()[0]
     }

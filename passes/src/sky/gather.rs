@@ -35,10 +35,10 @@ impl Effort {
     fn opening(self, mip_size: u32) -> Opening {
         match self {
             // Small mips cost next to nothing, so they look closer.
-            Self::Best if mip_size <= 32 => Opening { near: 0.15, far: 0.2, widest: 0.07 },
-            Self::Best => Opening { near: 0.3, far: 0.35, widest: 0.14 },
-            Self::Fast if mip_size <= 32 => Opening { near: 0.9, far: 1.2, widest: 0.4 },
-            Self::Fast => Opening { near: 1.2, far: 1.6, widest: 0.4 },
+            Self::Best if mip_size <= 32 => Opening { near: 0.15, far: 0.2, widest: 0.07, finest: 0.0 },
+            Self::Best => Opening { near: 0.3, far: 0.35, widest: 0.14, finest: 0.0 },
+            Self::Fast if mip_size <= 32 => Opening { near: 0.8, far: 1.2, widest: 0.3, finest: 0.5 },
+            Self::Fast => Opening { near: 0.7, far: 1.6, widest: 0.4, finest: 1.0 },
         }
     }
 

@@ -25,6 +25,8 @@ pub(super) struct Opening {
     pub far: f32,
     /// In radians. It bounds the error where a wide lobe meets the horizon.
     pub widest: f32,
+    /// As a share of the mip's texel, below which no node is opened.
+    pub finest: f32,
 }
 
 /// Where the lists of one mip are.
@@ -51,6 +53,7 @@ impl Lists {
         let cell_tiles = tiles.div_ceil(MAX_CELLS);
         let cells = Cells { first_list: self.starts.len() as u32, cells: tiles.div_ceil(cell_tiles), cell_tiles };
         let span = cell_tiles * TILE;
+        let leaves = leaves.min((size as f32 / opening.finest) as u32);
         for (y, x) in (0..cells.cells).flat_map(|y| (0..cells.cells).map(move |x| (y, x))) {
             // Between the centres of the outermost texels.
             let uv = |texel: u32| (texel.min(size - 1) as f32 + 0.5) * (2.0 / size as f32) - 1.0;
@@ -128,7 +131,7 @@ mod tests {
     fn a_list_holds_each_direction_above_a_texel_exactly_once() {
         for (size, alpha) in [(1, 1.0), (20, 0.1), (40, 0.003)] {
             let mut lists = Lists::default();
-            let cells = lists.add(size, alpha, MAX_LEAVES, Opening { near: 1.0, far: 1.0, widest: 0.4 });
+            let cells = lists.add(size, alpha, MAX_LEAVES, Opening { near: 1.0, far: 1.0, widest: 0.4, finest: 0.0 });
             let words = lists.into_words();
             for (x, y) in [(0, 0), (size - 1, size / 2)] {
                 let list = ((y / TILE) * cells.cells + x / TILE) as usize;

@@ -1,0 +1,14 @@
+//! The benchmarks that need no peer crates. The first argument names one; `scripts/bench NAME` runs it.
+
+mod sky;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> Result {
+    // Cargo adds `--bench` to what the user passes.
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    match arguments.split_first().map(|(name, rest)| (name.as_str(), rest)) {
+        Some(("sky", rest)) => sky::run(rest),
+        _ => Err("name a benchmark: sky".into()),
+    }
+}
