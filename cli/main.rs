@@ -4,6 +4,8 @@ mod bake;
 mod demo;
 mod devices;
 mod gpu;
+mod render;
+mod stage;
 
 use std::error::Error;
 use std::fmt;
@@ -24,10 +26,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Bake the built-in sky and dump its graph; needs no input
+    /// Bake the built-in sky, draw the built-in scene and dump their graphs; needs no input
     Demo(demo::Args),
     /// Turn skies into image-based lighting: a specular cube, SH and a preview
     Bake(bake::Args),
+    /// Draw a glTF scene under a sky, into a picture
+    Render(render::Args),
     /// List the Vulkan devices, best first
     Devices,
 }
@@ -56,6 +60,7 @@ fn run(command: Command) -> Result {
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Bake(args) => bake::run(args),
+        Command::Render(args) => render::run(args),
         Command::Devices => devices::run(),
     }
 }

@@ -49,7 +49,7 @@ impl Picture {
         let encoded =
             self.pixels.iter().flat_map(|&[r, g, b, a]| [linear_to_srgb(r), linear_to_srgb(g), linear_to_srgb(b), a]);
         let bytes: Vec<u8> = encoded.map(|value| (value * 255.0).round() as u8).collect();
-        encode_rgba8(file, self.width, self.height, &bytes)
+        encode_png_rgba8(file, self.width, self.height, &bytes)
     }
 
     /// Writes an OpenEXR file, whole or not at all. See [`encode_exr`](Self::encode_exr).
@@ -68,10 +68,11 @@ impl Picture {
 /// # Panics
 /// If `rgba` does not hold `width * height * 4` bytes.
 pub fn write_png_rgba8(path: &Path, width: u32, height: u32, rgba: &[u8]) -> Result<()> {
-    write_file_with(path, |file| encode_rgba8(file, width, height, rgba))
+    write_file_with(path, |file| encode_png_rgba8(file, width, height, rgba))
 }
 
-fn encode_rgba8(file: impl Write, width: u32, height: u32, rgba: &[u8]) -> io::Result<()> {
+/// Like [`write_png_rgba8`], to any writer.
+pub fn encode_png_rgba8(file: impl Write, width: u32, height: u32, rgba: &[u8]) -> io::Result<()> {
     PngEncoder::new(file).write_image(rgba, width, height, ExtendedColorType::Rgba8).map_err(io::Error::other)
 }
 

@@ -1,6 +1,7 @@
 //! Copy, mip, sky-light and mesh passes for rdg.
 
 mod error;
+pub mod gltf;
 pub mod mesh;
 pub mod post;
 pub mod shading;

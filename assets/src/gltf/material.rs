@@ -198,3 +198,16 @@ pub enum Wrap {
     /// Its edge.
     Clamp,
 }
+
+/// A decoded image.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Image {
+    /// Its name or path in the file, else its number.
+    pub name: String,
+    /// Texels in a row.
+    pub width: u32,
+    /// Rows.
+    pub height: u32,
+    /// RGBA with straight alpha, a byte a channel, top row first.
+    pub rgba: Vec<u8>,
+}

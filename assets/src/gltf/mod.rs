@@ -11,7 +11,6 @@
 
 mod animation;
 mod error;
-mod image;
 mod material;
 mod model;
 mod pose;
@@ -21,8 +20,7 @@ mod tests;
 
 pub use animation::{Animation, Channel, Interpolation, Property};
 pub use error::{Error, ErrorKind};
-pub use image::Image;
-pub use material::{AlphaMode, Filter, Material, Sampler, Slot, Texture, Wrap};
+pub use material::{AlphaMode, Filter, Image, Material, Sampler, Slot, Texture, Wrap};
 pub use model::{
     Camera, Light, LightKind, Mesh, Model, MorphTarget, Node, Primitive, Scene, Skin, Topology, Transform,
 };
