@@ -32,6 +32,7 @@
 //! | Declare a frame | [`Graph`], [`Pass`], [`Params`](macro@Params) |
 //! | Keep resources between frames | [`GpuTexture`], [`History`], [`StaticTexture`] |
 //! | See what was decided, and why | [`Plan`], [`Planner`] |
+//! | Draw to a window | `Swapchain`, with the feature `present` |
 //! | Run inside your own Vulkan loop | [`Runtime::adopt`], [`Graph::record_into`], [`Graph::execute_with`] |
 
 extern crate self as rdg;
@@ -61,6 +62,8 @@ pub use shader::{
 };
 pub use vulkan::{Commands, Device, DeviceConfig, DeviceFeatures, DeviceInfo, Geometry, Host, Messages, devices};
 pub use {ash, glam, gpu_allocator};
+#[cfg(feature = "present")]
+pub use {raw_window_handle, vulkan::SwapchainConfig};
 
 /// What implementations of [`Params`](trait@Params) are made of. The derive macros write these.
 pub mod shape {

@@ -11,6 +11,8 @@ mod persistent;
 mod runtime;
 mod session;
 mod statics;
+#[cfg(feature = "present")]
+mod swapchain;
 mod transfers;
 
 pub use acceleration::Acceleration;
@@ -21,4 +23,6 @@ pub use pass::{Accessed, Compute, Pass, Raster, Transfer};
 pub use persistent::{Gpu, GpuBuffer, GpuTexture, Handle};
 pub use runtime::{Config, Planner, Runtime};
 pub use statics::{Static, StaticBuffer, StaticTexture};
+#[cfg(feature = "present")]
+pub use swapchain::Swapchain;
 pub use transfers::Readback;

@@ -65,6 +65,7 @@ pub(super) struct Context {
     pub profile: Profile,
     pub details: Details,
     pub queues: [vk::Queue; 3],
+    queue_lock: Mutex<()>,
     pub debug: Option<ext::debug_utils::Device>,
     pub mesh: Option<ext::mesh_shader::Device>,
     pub acceleration: Option<khr::acceleration_structure::Device>,
@@ -165,6 +166,7 @@ impl Device {
             profile,
             details,
             queues,
+            queue_lock: Mutex::new(()),
             allocator,
             logical,
             instance,
@@ -210,6 +212,12 @@ impl Device {
     /// The family and handle of a queue. The runtime uses it only within calls that take the runtime or a graph.
     pub fn queue(&self, queue: Queue) -> Option<(u32, vk::Queue)> {
         self.0.profile.families[queue as usize].map(|family| (family, self.0.queues[queue as usize]))
+    }
+
+    /// Held around each use of a queue, since a swapchain may be dropped on another thread than its runtime's.
+    #[inline]
+    pub(super) fn lock_queues(&self) -> MutexGuard<'_, ()> {
+        self.0.queue_lock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {

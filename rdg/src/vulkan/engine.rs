@@ -151,6 +151,7 @@ impl Engine {
         let slot = slot.ok_or_else(|| Problem::invalid("this recording is another runtime's"))?;
         slot.done = self.timelines.mark(&mut queue_submit(&self.objects.device)).inspect_err(|_| {
             // With no value to wait for, only an idle queue shows that the frame has finished.
+            let _queues = self.objects.device.lock_queues();
             // SAFETY: the runtime may use the queue during this call.
             _ = unsafe { self.objects.device.raw().queue_wait_idle(self.objects.device.0.queues[0]) };
         })?;

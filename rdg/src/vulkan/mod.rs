@@ -14,6 +14,8 @@ mod memo;
 mod object;
 mod pipeline_cache;
 mod pipelines;
+#[cfg(feature = "present")]
+mod present;
 mod probe;
 mod realize;
 mod record;
@@ -34,6 +36,10 @@ pub use debug::Messages;
 pub use device::{Device, DeviceConfig, Host};
 pub(crate) use engine::{Engine, Job, Prepared};
 pub use features::DeviceFeatures;
+#[cfg(feature = "present")]
+pub use present::SwapchainConfig;
+#[cfg(feature = "present")]
+pub(crate) use present::{Chain, MakeSurface, Surface};
 pub use probe::{DeviceInfo, devices};
 pub(crate) use resource::Backing;
 pub(crate) use slot::Delivery;

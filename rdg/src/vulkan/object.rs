@@ -77,6 +77,12 @@ impl Device {
         Ok(Owned { raw, device: self.clone() })
     }
 
+    pub(super) fn semaphore(&self, kind: vk::SemaphoreType) -> Result<Owned<vk::Semaphore>> {
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
+        // SAFETY: timeline semaphores are part of the baseline.
+        self.own(unsafe { self.raw().create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) })
+    }
+
     pub(super) fn allocate(
         &self,
         what: &'static str,

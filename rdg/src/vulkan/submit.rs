@@ -46,13 +46,7 @@ fn at(&(semaphore, value): &(vk::Semaphore, u64)) -> vk::SemaphoreSubmitInfo<'st
 
 impl Timelines {
     pub fn new(device: &Device) -> Result<Timelines> {
-        let timeline = |_| {
-            let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-            // SAFETY: timeline semaphores are part of the baseline.
-            device.own(unsafe {
-                device.raw().create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)
-            })
-        };
+        let timeline = |_| device.semaphore(vk::SemaphoreType::TIMELINE);
         let semaphores = Queue::ALL.into_iter().map(timeline).collect::<Result<_>>()?;
         let (submitted, joined, reached, values, waits, signals, buffers) = Default::default();
         Ok(Timelines { semaphores, submitted, joined, reached, values, waits, signals, buffers })
@@ -113,7 +107,9 @@ impl Timelines {
             .wait_semaphore_infos(&self.waits)
             .command_buffer_infos(&self.buffers)
             .signal_semaphore_infos(&self.signals);
+        let lock = self.device().lock_queues();
         submit(self.device().0.queues[queue], &[info]).or_error("a submission")?;
+        drop(lock);
         self.submitted[queue] = value;
         Ok(value)
     }
