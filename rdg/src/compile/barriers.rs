@@ -76,6 +76,8 @@ impl Frame<'_> {
                 walk.open();
             } else if self.options.full_barriers {
                 walk.out.barriers.push(Barrier::full(Hazard::Forced));
+            } else if !decl.edges.is_empty() {
+                walk.keep_order(&queues.passes[batch.passes.get()]);
             }
             for &pass in &queues.passes[batch.passes.get()] {
                 walk.out.uses_of(pass as usize).iter().for_each(|each| walk.scratch.request(each, pass));
@@ -147,6 +149,18 @@ impl Walk<'_> {
                 }
             }
         }
+    }
+
+    /// An order-only edge stands for something that the graph cannot see, so it waits for everything. Between queues,
+    /// the semaphore does.
+    fn keep_order(&mut self, passes: &[u32]) {
+        let out = &*self.out;
+        let edges =
+            |&later: &u32| out.edges[out.passes[later as usize].edges.get()].iter().map(move |edge| (edge, later));
+        let on_queue = |pass: u32| out.passes[pass as usize].queue == self.queue;
+        let order = passes.iter().flat_map(edges).find(|(edge, _)| edge.hazard == Hazard::Order && on_queue(edge.from));
+        let barrier = order.map(|(edge, later)| Barrier { earlier: edge.from, later, ..Barrier::full(Hazard::Order) });
+        self.out.barriers.extend(barrier);
     }
 
     /// Requests the states that the frame must end in.

@@ -45,7 +45,7 @@ impl Edges<'_> {
         if from == self.pass || from == NONE {
             return;
         }
-        let (latest, in_render_pass) = (&mut self.latest[from as usize], attachment || hazard == Hazard::Order);
+        let (latest, in_render_pass) = (&mut self.latest[from as usize], attachment);
         if (self.first..self.list.len() as u32).contains(latest) {
             let edge = &mut self.list[*latest as usize];
             edge.attachment |= attachment;
@@ -92,7 +92,9 @@ impl Frame<'_> {
             }
             if !decl.edges.is_empty() {
                 for &earlier in ordered.get(index).iter().filter(|&&earlier| out.passes[earlier as usize].runs()) {
-                    edges.add(earlier, NONE, Hazard::Order, false);
+                    // Beside any data edge from that pass, which would wait only for the stages that use the data.
+                    let (resource, hazard) = (NONE, Hazard::Order);
+                    out.edges.push(Edge { from: earlier, resource, hazard, in_render_pass: false, attachment: false });
                 }
             }
             out.passes[index].edges = Span { start: first, end: out.edges.len() as u32 };

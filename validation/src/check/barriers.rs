@@ -8,13 +8,17 @@ use super::cells::{Cell, Owner, Release};
 use super::contents::Loss;
 use super::fault::{Actor, Fault, Rule, Site};
 use super::history::Dependency;
-use super::pipeline::{first_scope, ops, second_scope};
+use super::pipeline::{Ops, first_scope, ops, second_scope};
 
 impl Checker<'_> {
     /// The barriers of one call do not chain with each other: each starts from what was known before the call.
+    ///
+    /// The one exception is how a transition follows writes that went through another resource in the same memory:
+    /// its own source accesses must name them, and a barrier on all memory in the same call must too.
     pub(super) fn barrier_call(&mut self, level: u32, barriers: &[Barrier]) -> Result<(), Fault> {
         self.now += 1;
-        let dependencies: Vec<Dependency> = barriers.iter().map(|barrier| self.dependency(level, barrier)).collect();
+        let flushed = barriers.iter().filter(|each| covers_all_memory(each)).fold(0, |all, each| all | ops(&each.src));
+        let dependencies: Vec<_> = barriers.iter().map(|barrier| self.dependency(level, barrier, flushed)).collect();
         for (barrier, dependency) in barriers.iter().zip(&dependencies) {
             if let Some((resource, range)) = barrier.target {
                 self.apply(barrier, dependency, resource, range)?;
@@ -25,12 +29,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn dependency(&self, level: u32, barrier: &Barrier) -> Dependency {
+    fn dependency(&self, level: u32, barrier: &Barrier, flushed: Ops) -> Dependency {
         let clock = &self.clocks[self.queue];
         let mut dependency = Dependency {
             stamp: self.stamp(Actor::Barrier(level)),
             known: clock.before_barrier(self.now, first_scope(barrier.src.stages)),
             src: ops(&barrier.src),
+            src_everywhere: 0,
             dst: ops(&barrier.dst),
             scope: second_scope(barrier.dst.stages),
         };
@@ -42,6 +47,7 @@ impl Checker<'_> {
             Some(_) => (dependency.src, dependency.known) = (0, clock.waited),
             None => {}
         }
+        dependency.src_everywhere = dependency.src & flushed;
         if covers_all_memory(barrier) {
             dependency.known.flush(self.now, dependency.src);
         }

@@ -20,7 +20,8 @@ impl Checker<'_> {
         if resource.origin != Origin::Persistent {
             return;
         }
-        let idle = History::unknown(self.queues().chain(resource.gated.then_some(HOST)));
+        let gate = resource.gated.then_some(HOST);
+        let (idle, released) = (History::unknown(self.queues().chain(gate)), History::unknown(gate.into_iter()));
         let (graphics, grid) = (self.family(), &mut self.grids[index]);
         grid.cells.iter_mut().for_each(|cell| cell.history = idle.clone());
         for rest in &resource.entry {
@@ -33,6 +34,8 @@ impl Checker<'_> {
                     let stamp = Stamp { actor: Actor::EarlierWork, queue: HOST, time: 0 };
                     let layouts = (rest.layout, rest.layout);
                     cell.owner = Owner::Released(Release { stamp, families: (family, graphics), layouts, range: None });
+                    // The host could release it only after taking it from the frames that had it.
+                    cell.history = released.clone();
                 }
             }
         }

@@ -65,7 +65,7 @@ impl Write {
     fn available(&self, queue: usize, known: &Known, ops: Ops) -> bool {
         let unflushed = || {
             let chained = self.flushes.iter().filter(|flush| known.chains_from(flush.time, flush.scope));
-            let rest = known.unflushed(self.stamp.time, self.ops) & if self.inherited { !0 } else { !ops };
+            let rest = known.unflushed(self.stamp.time, self.ops) & !ops;
             chained.fold(rest, |rest, flush| rest & !flush.ops)
         };
         self.stamp.finished(known) || (self.stamp.queue == queue && unflushed() == 0)
@@ -99,6 +99,8 @@ pub struct Dependency {
     /// What it comes after.
     pub known: Known,
     pub src: Ops,
+    /// Those of `src` that its call also makes available in all memory.
+    pub src_everywhere: Ops,
     pub dst: Ops,
     /// Its second synchronisation scope.
     pub scope: Stages,
@@ -197,7 +199,7 @@ impl History {
         let Stamp { queue, time, .. } = barrier.stamp;
         for write in &mut self.writes {
             let own = write.stamp.queue == queue;
-            if write.available(queue, &barrier.known, barrier.src) {
+            if write.available(queue, &barrier.known, if write.inherited { 0 } else { barrier.src }) {
                 write.visible |= barrier.dst & if own { !0 } else { HOST_READ };
             }
             let ops = write.ops & barrier.src;
@@ -211,7 +213,8 @@ impl History {
     /// Applies a layout transition, release or acquire: a write between the barrier's scopes, available at once.
     pub fn transition(&mut self, barrier: &Dependency) -> Result<(), Race> {
         let Stamp { queue, time, .. } = barrier.stamp;
-        self.after_writes(|write| write.read || write.available(queue, &barrier.known, barrier.src))?;
+        let flushed = |write: &Write| if write.inherited { barrier.src_everywhere } else { barrier.src };
+        self.after_writes(|write| write.read || write.available(queue, &barrier.known, flushed(write)))?;
         self.after_reads(queue, &barrier.known)?;
         let flushes = smallvec![Flush { ops: TRANSITION, time, scope: barrier.scope }];
         self.writes = smallvec![Write { flushes, visible: barrier.dst, ..Write::new(barrier.stamp, TRANSITION) }];

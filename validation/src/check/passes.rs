@@ -23,6 +23,10 @@ impl Checker<'_> {
         };
         group.windows(2).try_for_each(|pair| self.mergeable(pair[0], pair[1]))?;
         group.iter().try_for_each(|&pass| self.keep_order(pass))?;
+        // All move in first, so that one which evicts another of the group is found out.
+        for (pass, each) in group.iter().flat_map(uses) {
+            self.reside(&self.site(Actor::Pass(pass), each.resource, each.range), false)?;
+        }
         group.iter().flat_map(uses).try_for_each(|(pass, each)| self.admit(pass, each))?;
         for (position, pass) in group.iter().enumerate() {
             uses(pass).try_for_each(|(pass, each)| self.read(pass, each, position == 0))?;
@@ -103,7 +107,9 @@ impl Checker<'_> {
         let site = self.site(Actor::Pass(pass), usage.resource, usage.range);
         let attached = |each: &Use| each.ops.is_some() && each.resource == usage.resource;
         let beside = usage.effect == Effect::Touch && self.plan.passes[pass].uses.iter().any(attached);
-        let (writes, attachment) = (ops(&usage.state) & WRITES != 0, attached(usage) || beside);
+        let attachment = attached(usage) || beside;
+        // What an attachment only reads is rewritten, if at all, before the first draw or after the last.
+        let writes = if attachment { usage.effect.writes() } else { ops(&usage.state) & WRITES != 0 };
         let claim = Claim { time: self.now, pass, writes, attachment };
         let load = usage.ops.map(|(load, _)| if first { load } else { Load::Load });
         for cell in self.grids[usage.resource].within(usage.range) {

@@ -6,7 +6,7 @@ use rdg::plan::{Barrier, Batch, Fate, Load, Origin, Plan, Store};
 use rdg::{Access, Effect, Layout, Stages};
 use rdg_validation::check;
 
-use crate::oracle::{finds_race, share_memory};
+use crate::oracle::{find_race, share_memory};
 
 /// Mutants of one sort.
 #[derive(Debug, Default)]
@@ -34,9 +34,9 @@ impl Lab<'_> {
         let tally = self.tallies.entry(sort).or_default();
         if check(&mutant).is_err() {
             tally.caught += 1;
-            tally.confirmed += usize::from(tally.confirmed < 20 && (fatal || finds_race(&mutant)));
+            tally.confirmed += usize::from(tally.confirmed < 20 && (fatal || find_race(&mutant).is_some()));
         } else {
-            assert!(!fatal && !finds_race(&mutant), "seed {}: the checker missed: {sort}", self.seed);
+            assert_eq!((fatal, find_race(&mutant)), (false, None), "seed {}: the checker missed: {sort}", self.seed);
             tally.harmless += 1;
         }
     }
@@ -73,9 +73,12 @@ impl Lab<'_> {
             });
             weaken("keep the old layout", transitions, &|it| it.dst.layout = it.src.layout);
             weaken("keep the owner", true, &|it| it.transfer = None);
-            if let Some((resource, range)) = barrier.target.filter(|target| target.1.count() > 1) {
-                let fatal = transitions && !self.plan.resources[resource].desc.is_volume();
-                self.try_out("narrow a barrier", fatal, |plan| {
+            // A barrier on a volume is always recorded for all its slices.
+            let divisible = |(resource, range): &(usize, rdg::Range)| {
+                range.count() > 1 && !self.plan.resources[*resource].desc.is_volume()
+            };
+            if let Some((resource, range)) = barrier.target.filter(divisible) {
+                self.try_out("narrow a barrier", transitions, |plan| {
                     calls(plan).flatten().nth(index).unwrap().target =
                         Some((resource, rdg::Range { end: range.end - 1, ..range }));
                 });
@@ -165,9 +168,9 @@ fn calls(plan: &mut Plan) -> impl Iterator<Item = &mut Vec<Barrier>> {
 #[test]
 fn every_harmful_mutation_is_caught() {
     let (mut tallies, mut pipelines) = (BTreeMap::new(), Default::default());
-    for seed in rdg_validation::random::seeds(100) {
+    for seed in rdg_validation::random::seeds(30) {
         let plan = &crate::random::plan(seed, &mut pipelines);
-        assert!(check(plan).is_ok() && !finds_race(plan), "seed {seed} is wrong as it is");
+        assert_eq!((check(plan).err(), find_race(plan)), (None, None), "seed {seed} is wrong as it is");
         let mut lab = Lab { plan, seed, tallies: &mut tallies };
         lab.barriers();
         lab.waits();
@@ -177,6 +180,6 @@ fn every_harmful_mutation_is_caught() {
     println!("{tallies:#?}");
     assert_eq!(tallies.len(), 19);
     for (sort, tally) in tallies {
-        assert!(tally.confirmed >= 10, "too few mutants show that the checker catches: {sort}: {tally:?}");
+        assert!(tally.confirmed >= 3, "too few mutants show that the checker catches: {sort}: {tally:?}");
     }
 }

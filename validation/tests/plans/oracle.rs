@@ -2,10 +2,10 @@
 //! with the checker: for each pair of conflicting accesses it walks the commands between them. In doubt it finds no
 //! race, so every race that it does find is real.
 
-use rdg::plan::{Barrier, Hazard, Origin, Plan};
+use rdg::plan::{Barrier, Hazard, Origin, Plan, Resource};
 use rdg::{Access, Queue, Range, Stages, State};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Command<'a> {
     /// A use by a pass, or by earlier frames.
     Use {
@@ -16,7 +16,7 @@ enum Command<'a> {
     Barrier(&'a Barrier),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Step<'a> {
     queue: Queue,
     /// None for earlier frames.
@@ -44,7 +44,9 @@ impl Step<'_> {
 fn steps(plan: &Plan) -> Vec<Step<'_>> {
     let mut steps = Vec::new();
     let queues = Queue::ALL.into_iter().filter(|&queue| plan.families[queue as usize].is_some());
-    for (resource, each) in plan.resources.iter().enumerate().filter(|(_, each)| each.origin != Origin::Readback) {
+    let from_host =
+        |each: &Resource| each.origin == Origin::Readback || each.entry.iter().any(|rest| rest.foreign.is_some());
+    for (resource, each) in plan.resources.iter().enumerate().filter(|(_, each)| !from_host(each)) {
         let command = Command::Use { resource, range: each.desc.range(), state: State::ANYTHING };
         steps.extend(queues.clone().map(|queue| Step { queue, submission: None, time: 0, command }));
     }
@@ -164,12 +166,13 @@ pub fn share_memory(plan: &Plan, first: usize, second: usize) -> bool {
     both.is_some_and(|(a, b)| a.heap == b.heap && a.offset < b.offset + b.size && b.offset < a.offset + a.size)
 }
 
-pub fn finds_race(plan: &Plan) -> bool {
+/// Two steps that race, if there are any.
+pub fn find_race(plan: &Plan) -> Option<String> {
     let steps = steps(plan);
     let accesses: Vec<_> = steps.iter().filter_map(|step| Some((step, step.access(plan)?))).collect();
-    accesses.iter().enumerate().any(|(index, &(first, (resource, range, writes)))| {
+    accesses.iter().enumerate().find_map(|(index, &(first, (resource, range, writes)))| {
         let mut overwritten = false;
-        accesses[index + 1..].iter().any(|&(second, (other, its_range, it_writes))| {
+        let racing = accesses[index + 1..].iter().find(|&&(second, (other, its_range, it_writes))| {
             let Some(submission) = second.submission else { return false };
             let aliases = resource != other && first.submission.is_some() && share_memory(plan, resource, other);
             overwritten |= aliases;
@@ -180,6 +183,7 @@ pub fn finds_race(plan: &Plan) -> bool {
                     || first.queue == second.queue && ordered(plan, &steps, first, second)
             };
             (overwritten && resource == other) || (conflicts && !safe())
-        })
+        });
+        racing.map(|(second, _)| format!("{first:?} and {second:?}"))
     })
 }
