@@ -59,6 +59,9 @@ impl Graph<'_> {
         action: impl FnOnce(&mut Engine, Job, &HostSync) -> T,
     ) -> Result<Option<T>> {
         self.error.take().map_or(Ok(()), Err)?;
+        if !self.session.watched.is_empty() {
+            self.take_snapshots()?;
+        }
         self.session.find_plan(options)?;
         let Session { decl, persistent, backings, readbacks, host, cache, engine: Some(engine), .. } =
             &mut *self.session

@@ -10,6 +10,7 @@ mod pass;
 mod persistent;
 mod runtime;
 mod session;
+mod snapshot;
 mod statics;
 #[cfg(feature = "present")]
 mod swapchain;
@@ -22,6 +23,7 @@ pub use history::{History, HistoryPair};
 pub use pass::{Accessed, Compute, Pass, Raster, Transfer};
 pub use persistent::{Gpu, GpuBuffer, GpuTexture, Handle};
 pub use runtime::{Config, Planner, Runtime};
+pub use snapshot::{Snapshot, Watching};
 pub use statics::{Static, StaticBuffer, StaticTexture};
 #[cfg(feature = "present")]
 pub use swapchain::Swapchain;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use super::cache::Cache;
 use super::persistent::Persistent;
+use super::snapshot::Watched;
 use super::statics::{Frozen, Statics};
 use crate::compile::{Compiled, Compiler, Options, Requirements, explain};
 use crate::error::{Error, Result, UserError};
@@ -32,6 +33,7 @@ pub(super) struct Session {
     pub cache: Cache,
     pub statics: Statics,
     pub hook: Option<Hook>,
+    pub watched: Vec<Watched>,
     pub stats: Stats,
     /// None for a planner.
     pub engine: Option<Engine>,
@@ -52,6 +54,7 @@ impl Session {
             cache,
             statics,
             hook,
+            watched: Vec::new(),
             stats,
             engine,
         }

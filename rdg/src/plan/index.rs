@@ -18,7 +18,7 @@ pub(super) struct Slot {
 }
 
 /// A name that no other pass, or no other resource, has: `post/blur#2` is the second `blur` in the scope `post`.
-pub(crate) struct UniqueName {
+pub(super) struct UniqueName {
     path: String,
     /// Counted from 1, among those of equal path.
     ordinal: usize,
@@ -70,7 +70,7 @@ impl UniqueName {
     }
 
     /// Like the displayed name, but the first of several has no ordinal, so it stays the same when others are added.
-    pub(super) fn stable(&self) -> String {
+    pub fn stable(&self) -> String {
         if self.ordinal > 1 { self.to_string() } else { self.path.clone() }
     }
 }

@@ -15,6 +15,7 @@ mod reasons;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod watch;
 mod why;
 mod words;
 
@@ -23,4 +24,6 @@ pub use data::*;
 pub use diff::Diff;
 pub use file::FileError;
 pub use trace::trace;
+pub(crate) use watch::Spot;
+pub use watch::Watch;
 pub use why::UnknownName;
