@@ -41,11 +41,17 @@ unsafe extern "system" fn report(
         ([(*data).message_id_name_as_c_str(), (*data).message_as_c_str()], &*messages.cast::<Mutex<Vec<String>>>())
     };
     let [id, text] = parts.map(|part| part.unwrap_or_default().to_string_lossy());
+    // SAFETY: as above; where the count is not zero, the pointer is to that many labels.
+    let label = unsafe {
+        let labels = ((*data).cmd_buf_label_count > 0).then(|| &*(*data).p_cmd_buf_labels);
+        labels.and_then(|label| label.label_name_as_c_str())
+    };
+    let place = label.map(|label| format!("in {}: ", label.to_string_lossy())).unwrap_or_default();
     let mut messages = messages.lock().unwrap_or_else(PoisonError::into_inner);
     // Version 1.4.341 of the layer obeys this setting, yet leaves it out of its own list of known ones.
     let is_spurious = id == "VALIDATION-SETTINGS" && text.contains("syncval_load_op_after_store_op_validation");
     if messages.len() < Messages::KEPT && !is_spurious {
-        messages.push(format!("{id}: {text}"));
+        messages.push(format!("{id}: {place}{text}"));
     }
     vk::FALSE
 }
