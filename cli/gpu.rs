@@ -9,6 +9,7 @@ use rdg::{Config, DeviceConfig, Messages, Options, Runtime};
 use rdg_assets::Outputs;
 
 use crate::Result;
+use crate::save::{Save, Saving};
 
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Device and graph")]
@@ -19,7 +20,7 @@ pub struct GpuOptions {
     /// Run under the validation layer and the plan checker, and fail on any message
     #[arg(long)]
     pub validate: bool,
-    /// Write the last frame's graph for Graphviz
+    /// Write the last frame's graph for Graphviz; with --trace, it has GPU times
     #[arg(long, value_name = "FILE")]
     pub dot: Option<PathBuf>,
     /// Write the last frame's plan as JSON, for `rdg plan`
@@ -28,6 +29,9 @@ pub struct GpuOptions {
     /// Write the last frame's GPU times as a trace, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Write a texture as it is after a pass, to .png or .exr; TEXTURE may end in @mip=2,face=+X,layer=3,stencil
+    #[arg(long, num_args = 3, value_names = ["PASS", "TEXTURE", "FILE"])]
+    pub save: Vec<String>,
     /// Turn optimisations off, to find which one matters
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub disable: Vec<Optimisation>,
@@ -49,10 +53,12 @@ pub struct Gpu {
     runtime: Runtime,
     messages: Messages,
     options: GpuOptions,
+    savings: Vec<Saving>,
 }
 
 impl GpuOptions {
     pub fn open(&self) -> Result<Gpu> {
+        let saves = self.save.as_chunks().0.iter().map(Save::parse).collect::<Result<Vec<_>, _>>()?;
         let on = |optimisation| !self.disable.contains(&optimisation);
         let options = Options {
             cull: on(Optimisation::Cull),
@@ -65,8 +71,9 @@ impl GpuOptions {
             ..Options::default()
         };
         let device = DeviceConfig { name: self.device.clone(), validate: self.validate, ..DeviceConfig::default() };
-        let runtime = Runtime::new(Config { device, options, ..Config::default() })?;
-        Ok(Gpu { messages: runtime.device().messages(), runtime, options: self.clone() })
+        let mut runtime = Runtime::new(Config { device, options, ..Config::default() })?;
+        let savings = saves.into_iter().map(|save| save.start(&mut runtime)).collect();
+        Ok(Gpu { messages: runtime.device().messages(), runtime, savings, options: self.clone() })
     }
 }
 
@@ -75,17 +82,19 @@ impl Gpu {
     pub fn end_frame(&mut self, outputs: &mut Outputs) -> Result {
         self.runtime.wait_idle()?;
         refuse_any(&self.messages)?;
+        self.savings.iter().try_for_each(|saving| saving.finish(&mut self.runtime, outputs))?;
+        let times = self.runtime.timings()?.to_vec();
         let GpuOptions { dot, plan, trace, .. } = &self.options;
         let mut add = |path, text: String| outputs.add(path, |file| file.write_all(text.as_bytes()));
         let last_plan = || self.runtime.last_plan().ok_or("no frame has run");
         if let Some(path) = dot {
-            add(path, last_plan()?.to_dot())?;
+            add(path, last_plan()?.to_timed_dot(&times))?;
         }
         if let Some(path) = plan {
             add(path, last_plan()?.to_json())?;
         }
         if let Some(path) = trace {
-            add(path, rdg::plan::trace(self.runtime.timings()?))?;
+            add(path, rdg::plan::trace(&times))?;
         }
         Ok(())
     }

@@ -4,7 +4,9 @@ mod bake;
 mod demo;
 mod devices;
 mod gpu;
+mod plan;
 mod render;
+mod save;
 mod stage;
 
 use std::error::Error;
@@ -32,6 +34,9 @@ enum Command {
     Bake(bake::Args),
     /// Draw a glTF scene under a sky, into a picture
     Render(render::Args),
+    /// Check, explain, draw or compare saved plans; needs no GPU
+    #[command(subcommand)]
+    Plan(plan::Tool),
     /// List the Vulkan devices, best first
     Devices,
 }
@@ -61,6 +66,7 @@ fn run(command: Command) -> Result {
         Command::Demo(args) => demo::run(args),
         Command::Bake(args) => bake::run(args),
         Command::Render(args) => render::run(args),
+        Command::Plan(tool) => plan::run(tool),
         Command::Devices => devices::run(),
     }
 }

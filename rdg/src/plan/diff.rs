@@ -57,10 +57,7 @@ impl Diff {
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.is_empty() {
-            return writeln!(f, "the plans are the same");
-        }
-        self.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
+        if self.is_empty() { f.write_str("the plans are the same") } else { f.write_str(&self.lines.join("\n")) }
     }
 }
 

@@ -1,8 +1,9 @@
 //! The reasons for every decision about a pass or a resource, as sentences. `why` prints them and the page links them.
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::index::{Index, Placed};
+use super::index::{Index, Placed, Slot};
 use super::words::{self, bracketed, shown};
 use super::{Fate, Hazard, Merge, Obstacle, Origin, Placement, Plan, Use};
 use crate::model::{Effect, Range};
@@ -66,6 +67,8 @@ pub(super) struct Reasons<'a> {
     limit: usize,
     /// The transient resources that have memory, in the order in which they come to life.
     placed: Vec<(usize, Placement)>,
+    /// The barriers on each resource, by the slot of the first pass that needs them.
+    needed_at: FxHashMap<(Slot, usize), Vec<Placed<'a>>>,
 }
 
 impl<'a> Reasons<'a> {
@@ -73,7 +76,15 @@ impl<'a> Reasons<'a> {
         let placed = plan.resources.iter().enumerate().filter_map(|(index, each)| Some((index, each.memory?)));
         let mut placed: Vec<_> = placed.collect();
         placed.sort_by_key(|(_, memory)| memory.levels[0]);
-        Reasons { index: Index::new(plan), limit, placed }
+        let (index, mut needed_at) = (Index::new(plan), FxHashMap::<_, Vec<_>>::default());
+        for (slot, barriers) in index.slots.iter().zip(&index.pass_barriers) {
+            for &placed in barriers {
+                if let (Some(slot), Some((target, _))) = (*slot, placed.1.target) {
+                    needed_at.entry((slot, target)).or_default().push(placed);
+                }
+            }
+        }
+        Reasons { index, limit, placed, needed_at }
     }
 
     /// The sections that have something to say.
@@ -87,10 +98,13 @@ impl<'a> Reasons<'a> {
     }
 
     fn section(&self, heading: &'static str, lines: impl IntoIterator<Item = Line>) -> Section {
-        let mut lines = lines.into_iter();
+        (heading, self.first(lines.into_iter()))
+    }
+
+    fn first(&self, mut lines: impl Iterator<Item = Line>) -> Vec<Line> {
         let mut first: Vec<Line> = lines.by_ref().take(self.limit).collect();
-        first.extend(lines.next().map(|_| "and more, which `rdg plan why` lists".into()));
-        (heading, first)
+        first.extend(lines.next().map(|_| "(`rdg plan why` lists more)".into()));
+        first
     }
 
     fn of_pass(&self, number: usize) -> Vec<Section> {
@@ -115,12 +129,20 @@ impl<'a> Reasons<'a> {
         let uses = this.uses.iter().map(|used| {
             sentence![words::effect(used.effect), " ", self.range(used.resource, &used.range), Self::manner(used)]
         });
+        let shared = this.uses.iter().flat_map(|used| {
+            let candidates = slots[number].and_then(|slot| self.needed_at.get(&(slot, used.resource)));
+            candidates.into_iter().flatten().filter(|(_, barrier)| {
+                let overlaps = barrier.target.is_some_and(|(_, range)| range.intersection(&used.range).is_some());
+                overlaps && barrier.later != Some(number)
+            })
+        });
         vec![
             self.fate(number),
             self.section("Runs", runs),
             self.section("Uses", uses),
             self.section("Waits for", waits),
             self.section("Barriers", pass_barriers[number].iter().map(|placed| self.barrier(placed))),
+            self.section("Barriers shared with other passes", shared.map(|placed| self.barrier(placed))),
             self.section("Merging", this.merge.map(Self::merge)),
         ]
     }
@@ -256,7 +278,7 @@ impl<'a> Reasons<'a> {
         });
         vec![
             self.section("Memory", [memory.into()]),
-            self.section("Shares memory with", self.sharers(number)),
+            ("Shares memory with", self.sharers(number)),
             self.section("Used by", users),
             self.section("Barriers", resource_barriers[number].iter().map(|placed| self.barrier(placed))),
         ]
@@ -268,13 +290,12 @@ impl<'a> Reasons<'a> {
         let (earlier, later) =
             self.placed.split_at(self.placed.partition_point(|(_, it)| it.levels[0] < own.levels[0]));
         let shares = |(other, memory): &&(usize, Placement)| *other != number && overlap(memory, &own);
-        let mut sharers: Vec<_> = earlier.iter().rev().filter(shares).take(self.limit / 2).collect();
-        sharers.reverse();
-        sharers.extend(later.iter().filter(shares).take(self.limit));
-        let line = |&(other, Placement { levels: [first, last], .. })| {
+        let line = |&(other, Placement { levels: [first, last], .. }): &(usize, Placement)| {
             sentence![resource(other), format!(", from level {first} to {last}")]
         };
-        let mut lines: Vec<Line> = sharers.into_iter().map(line).collect();
+        let mut lines = self.first(earlier.iter().rev().filter(shares).map(line));
+        lines.reverse();
+        lines.extend(self.first(later.iter().filter(shares).map(line)));
         if lines.is_empty() {
             lines.push("no other resource of this frame".into());
         }

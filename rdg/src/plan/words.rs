@@ -5,7 +5,7 @@ use crate::model::{Desc, Effect, Face, Layout, Queue, Range, State, TextureKind}
 
 /// A user's text, safe to print on one line: characters that would move the cursor or reverse the line, or that XML
 /// forbids, are spelled out, and the middle of a very long text is dropped.
-pub(crate) fn shown(text: &str) -> String {
+pub(super) fn shown(text: &str) -> String {
     let mut line = String::new();
     for c in shortened(text, 240).chars() {
         match c {
@@ -62,6 +62,7 @@ pub(super) fn part(desc: &Desc, range: &Range) -> String {
         words.push(span("mip", range.mip_range()));
     }
     match texture.kind {
+        TextureKind::Cube if range.count() == texture.layers => words.push("all faces".into()),
         TextureKind::Cube if texture.layers == 6 => {
             let faces: Vec<String> =
                 (range.start..range.end).map(|face| Face::ALL[face as usize].to_string()).collect();

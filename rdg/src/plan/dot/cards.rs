@@ -29,7 +29,7 @@ pub(super) enum Arrow {
     Data(usize),
     /// Only an order.
     Order,
-    /// It leads to a culled pass.
+    /// It leads to or from a culled pass.
     Culled,
 }
 
@@ -90,6 +90,10 @@ impl Cards {
                 }
                 if used.effect.writes() && lasts && runs {
                     add(card, Node::Output(used.resource), arrow);
+                } else if used.effect.writes() && !runs {
+                    // This keeps a culled pass beside the one that makes it needless.
+                    let next = index.after(number, used).next().filter(|&(user, _)| index.slots[user].is_some());
+                    next.into_iter().for_each(|(user, _)| add(card, card_of[user], arrow));
                 }
             }
         }

@@ -12,8 +12,10 @@ use super::words::{self, shortened, shown};
 use super::{Barrier, PassTime, Plan, Use};
 use crate::model::{Queue, Range};
 
-/// The most lines of names, of ranges of one resource, and of resources in one box.
-const MOST: [usize; 3] = [8, 3, 24];
+// What one box lists before it says "and more".
+const MOST_NAMES: usize = 8;
+const MOST_RESOURCES: usize = 24;
+const MOST_RANGES: usize = 3;
 
 const RESOURCE_COLORS: [&str; 8] =
     ["#1f6fb2", "#2e7d32", "#8e44ad", "#00838f", "#a0522d", "#c2185b", "#5c6bc0", "#827717"];
@@ -122,7 +124,7 @@ impl Dump<'_> {
         let merged = |&pass: &usize| plan.passes[pass].merge.is_some_and(|merge| merge.obstacle.is_none());
         facts.extend(passes.iter().any(merged).then(|| "merged".into()));
         facts.extend(span(passes.iter().filter_map(|pass| self.times.get(pass).copied())));
-        let title = font(ink("black"), 12, &capped(names, MOST[0]).join("<br/>"));
+        let title = font(ink("black"), 12, &capped(names, MOST_NAMES).join("<br/>"));
         let fill = if slot.is_some() { KIND_COLORS[first.kind as usize] } else { "gray95" };
         let facts = font(ink("#444444"), 9, &facts.join(" · "));
         let header = format!("<tr><td colspan=\"2\" bgcolor=\"{fill}\">{title}<br/>{facts}</td></tr>");
@@ -143,16 +145,16 @@ impl Dump<'_> {
             let own: Vec<_> = barriers.entry(Some(resource)).or_default().extract_if(.., own).collect();
             let verb =
                 if writes && uses[0].effect.reads() { "updates" } else { ["reads", "writes"][usize::from(writes)] };
-            let lines = [self.ranges(&uses, passes[0], &ink), marks(&own)].concat();
+            let lines = [vec![self.ranges(&uses, passes[0], &ink)], marks(&own)].concat();
             rows.push(row(&font(ink(QUIET), 9, verb), &lines));
         }
         for (target, barriers) in barriers.into_iter().filter(|(_, barriers)| !barriers.is_empty()) {
             let name = target.map_or("all memory".into(), |resource| text(&plan.resources[resource].name));
             rows.push(row("", &[vec![font(QUIET, 9, &name)], marks(&barriers)].concat()));
         }
-        if rows.len() > MOST[2] {
-            let more = format!("and {} more", rows.len() - MOST[2]);
-            rows.splice(MOST[2].., [row("", &[more])]);
+        if rows.len() > MOST_RESOURCES {
+            let more = format!("and {} more", rows.len() - MOST_RESOURCES);
+            rows.splice(MOST_RESOURCES.., [row("", &[more])]);
         }
         let (border, color) = if asynchronous.is_some() { (3, "#e08a00") } else { (1, ink("#555555")) };
         let frame =
@@ -161,20 +163,29 @@ impl Dump<'_> {
     }
 
     /// The name of a resource and the parts that `uses` cover; where it first appears, its description too.
-    fn ranges(&self, uses: &[&Use], pass: usize, ink: &impl Fn(&'static str) -> &'static str) -> Vec<String> {
+    fn ranges(&self, uses: &[&Use], pass: usize, ink: &impl Fn(&'static str) -> &'static str) -> String {
         let number = uses[0].resource;
         let resource = &self.index.plan.resources[number];
         let mut ranges: Vec<Range> = uses.iter().map(|used| used.range).collect();
         ranges.sort_by_key(|range| (range.aspects.bits(), range.mip, range.start));
         ranges.dedup_by(|next, joined| joined.contains(next) || joined.join(next));
         ranges.dedup_by(|next, joined| joined.join(next));
+        ranges.dedup_by(|next, joined| {
+            let same_texels = Range { aspects: next.aspects, ..*joined } == *next;
+            if same_texels {
+                joined.aspects |= next.aspects;
+            }
+            same_texels
+        });
 
-        let mut name = font(ink(color(number)), 10, &format!("<b>{}</b>", text(&resource.name)));
-        if self.index.uses[number][0].0 == pass {
-            name += &font(ink(QUIET), 9, &format!("  {}", resource.desc));
-        }
         let parts = ranges.iter().map(|range| words::part(&resource.desc, range)).filter(|part| !part.is_empty());
-        [name].into_iter().chain(capped(parts, MOST[1]).iter().map(|part| font(ink("black"), 9, part))).collect()
+        let mut lines: Vec<String> =
+            capped(parts, MOST_RANGES).iter().map(|part| font(ink("black"), 9, part)).collect();
+        if self.index.uses[number][0].0 == pass {
+            lines.insert(0, font(ink(QUIET), 9, &resource.desc.to_string()));
+        }
+        let name = font(ink(color(number)), 10, &format!("<b>{}</b>", text(&resource.name)));
+        format!("{name}  {}", lines.join("<br/>"))
     }
 
     /// The box of a resource that enters or leaves the frame.

@@ -86,7 +86,7 @@ function memoryView() {
     });
     const apart = size(residents.reduce((sum, resident) => sum + resident.size, 0));
     const title = `Heap ${heap}: ${size(plan.heaps[heap])} hold ${apart} of resources. Offsets run downwards.`;
-    return [make("h3", "", title), axis(), make("div", "heap", blocks)];
+    return [make("p", "", title), axis(), make("div", "heap", blocks)];
   });
   return heaps.length ? heaps : [make("p", "quiet", "This frame has no transient memory.")];
 }

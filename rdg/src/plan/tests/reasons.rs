@@ -26,6 +26,7 @@ fn a_barrier_names_both_accesses() {
     assert_has(&text, "Waits for\n    \"post/blur#1\": read after write of \"soft\"");
     assert_has(&text, "read after write, ColorAttachment → ShaderRead\n      after \"post/blur#1\" overwrites it as");
     assert_has(&text, "before \"post/blur#2\" reads it as");
+    assert_has(&why("downsample#3"), "Barriers shared with other passes\n    \"sky\" [mip 1, all faces]");
 }
 
 #[test]
@@ -100,7 +101,7 @@ fn a_diff_ignores_source_lines_and_nothing_else() {
     let old = plan(frame);
     let mut new = old.clone();
     new.passes.iter_mut().for_each(|pass| pass.source.line += 7);
-    assert_eq!(old.diff(&new).to_string(), "the plans are the same\n");
+    assert_eq!(old.diff(&new).to_string(), "the plans are the same");
 
     let batches = new.submissions.iter_mut().flat_map(|submission| &mut submission.batches);
     batches.for_each(|batch| batch.groups.reverse());

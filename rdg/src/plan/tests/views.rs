@@ -16,8 +16,7 @@ fn card<'a>(dot: &'a str, title: &str) -> &'a str {
 #[test]
 fn a_dump_has_ranges_barriers_scopes_and_grey_culled_passes() {
     let dot = plan(frame).to_dot();
-    for wanted in ["mip 0, faces +X -X +Y -Y +Z -Z", "mip 1, faces +X -X +Y -Y +Z -Z", "■ TransferDst → ShaderRead"]
-    {
+    for wanted in ["mip 0, all faces", "mip 1, all faces", "■ TransferDst → ShaderRead"] {
         assert_has(card(&dot, "downsample ×6"), wanted);
     }
     assert_has(card(&dot, "scatter"), "compute queue");
