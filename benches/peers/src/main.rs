@@ -19,6 +19,8 @@ use measure::{Effort, Measurement, Mode};
 
 const QUICK: [&str; 5] = ["frame-20", "frame-200", "frame-2000", "cube-chain", "deferred"];
 const OTHERS: [&str; 5] = ["frame-20000", "wide-1000", "deep-1000", "ranges-1000", "imports-1000"];
+/// Left out of a quick run: hand-written modes that no target rests on, and peers' modes that another always beats.
+const MINOR: [&str; 4] = ["ash-general", "ash-replay", "vk-graph-sets", "wgpu-passes"];
 
 /// Measures the host's cost of a frame in rdg and its peers.
 #[derive(Parser)]
@@ -27,7 +29,7 @@ struct Arguments {
     /// Print one JSON line for each measurement, and the targets to standard error
     #[arg(long)]
     json: bool,
-    /// Fewer frames, and only the main workloads
+    /// Fewer frames, and only the main workloads and contenders
     #[arg(long)]
     quick: bool,
     /// Only these: frame-N, wide-N, deep-N, ranges-N, imports-N, cube-chain, deferred, deferred-WIDTHxHEIGHT
@@ -85,7 +87,10 @@ fn main() -> Result<()> {
     for name in &arguments.contenders {
         ensure!(known.contains(&name.as_str()), "no contender is named `{name}`; there are {}", known.join(", "));
     }
-    let chosen = |name: &str| arguments.contenders.is_empty() || arguments.contenders.iter().any(|it| it == name);
+    let chosen = |name: &str| match &arguments.contenders[..] {
+        [] => !(arguments.quick && MINOR.contains(&name)),
+        named => named.iter().any(|it| it == name),
+    };
 
     let device = raw::device_name(&arguments.device)?;
     eprintln!("device: {device}");

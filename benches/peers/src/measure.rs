@@ -11,6 +11,9 @@ use crate::contenders::{Case, Contender, Library, Role};
 use crate::heap;
 use crate::raw::RawDevice;
 
+/// A frame number that timing never reaches.
+const LAST_FRAME: u32 = u32::MAX;
+
 /// Whether every frame has the same structure.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -91,16 +94,20 @@ pub fn measure(
     let samples = run.frames(effort.frames, effort.time)?;
     let counters = run.contender.counters();
     let idle_cpu = (role == Role::Ours).then(idle_cpu);
-    let allocations = (0..period).map(|_| run.allocations()).try_fold(0, |most, count| count.map(|n| n.max(most)))?;
     let held = if run.software {
         Vec::new()
     } else {
         (0..samples.len().min(15)).map(|_| run.frame(true)).collect::<Result<_>>()?
     };
 
-    // Checked last, so that anything cached has had its chance to go stale. The second frame reads history.
-    run.restart()?;
-    run.frames(period.min(2), Duration::ZERO)?;
+    // The output is checked last, so that anything cached has had its chance to go stale. All contenders end on the
+    // same frame number, and where there is a history, on the same one.
+    run.number = if period == 1 { LAST_FRAME - 1 } else { run.number };
+    let allocations = (0..period).map(|_| run.allocations()).try_fold(0, |most, count| count.map(|n| n.max(most)))?;
+    if period > 1 {
+        run.restart()?;
+        run.frames(2, Duration::ZERO)?;
+    }
     let outputs = case.workload.outputs.iter().map(|&view| run.contender.read(view, run.number));
     Ok(Some(Measurement {
         workload: case.workload.name.clone(),
