@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use rdg::{Config, DeviceConfig, Messages, Options, Runtime};
+use rdg::{Config, DeviceConfig, Options, Runtime};
 use rdg_assets::Outputs;
+use rdg_validation::Report;
 
 use crate::Result;
 use crate::save::{Save, Saving};
@@ -51,7 +52,7 @@ pub enum Optimisation {
 /// [`close`](Self::close).
 pub struct Gpu {
     runtime: Runtime,
-    messages: Messages,
+    report: Option<Report>,
     options: GpuOptions,
     savings: Vec<Saving>,
 }
@@ -70,10 +71,16 @@ impl GpuOptions {
             timing: self.trace.is_some(),
             ..Options::default()
         };
-        let device = DeviceConfig { name: self.device.clone(), validate: self.validate, ..DeviceConfig::default() };
-        let mut runtime = Runtime::new(Config { device, options, ..Config::default() })?;
+        let device = DeviceConfig { name: self.device.clone(), ..DeviceConfig::default() };
+        let pipeline_cache = rdg_shaders::cache_folder().map(|folder| folder.join("pipelines"));
+        let config = Config { device, options, pipeline_cache, ..Config::default() };
+        let (mut runtime, report) = if self.validate {
+            rdg_validation::validated(config).map(|(runtime, report)| (runtime, Some(report)))?
+        } else {
+            (Runtime::new(config)?, None)
+        };
         let savings = saves.into_iter().map(|save| save.start(&mut runtime)).collect();
-        Ok(Gpu { messages: runtime.device().messages(), runtime, savings, options: self.clone() })
+        Ok(Gpu { runtime, report, savings, options: self.clone() })
     }
 }
 
@@ -81,7 +88,7 @@ impl Gpu {
     /// Waits for the last frame, fails on any validation message so far, and adds the dumps that were asked for.
     pub fn end_frame(&mut self, outputs: &mut Outputs) -> Result {
         self.runtime.wait_idle()?;
-        refuse_any(&self.messages)?;
+        self.report.iter().try_for_each(Report::finish)?;
         self.savings.iter().try_for_each(|saving| saving.finish(&mut self.runtime, outputs))?;
         let times = self.runtime.timings()?.to_vec();
         let GpuOptions { dot, plan, trace, .. } = &self.options;
@@ -102,16 +109,7 @@ impl Gpu {
     /// The layer reports leaks only when the device goes, so drop every resource first.
     pub fn close(self) -> Result {
         drop(self.runtime);
-        refuse_any(&self.messages)
-    }
-}
-
-fn refuse_any(messages: &Messages) -> Result {
-    let messages = messages.take();
-    if messages.is_empty() {
-        Ok(())
-    } else {
-        Err(format!("the validation layer reports:\n{}", messages.join("\n")).into())
+        Ok(self.report.iter().try_for_each(Report::finish)?)
     }
 }
 

@@ -6,11 +6,12 @@
 
 use std::ops::Range;
 
+use rdg::ash::vk::PhysicalDeviceType;
 use rdg::{Buffer, GpuBuffer, Graph, Params, Read, ReadWrite, Sampled, Sampler, Texture, TextureDesc, Write};
 use rdg_shaders::Int;
 
 use super::capture::{Between, capture_as};
-use super::lists::{Cells, Lists, MAX_LEAVES, Opening, ROOTS, TILE};
+use super::lists::{Cells, Lists, MAX_LEAVES, Opening, TILE};
 use super::shaders::{self, Children, GATHER, TREE};
 use super::{FORMAT, Projection, Source, capture, import_constant};
 use crate::Result;
@@ -22,6 +23,8 @@ const MIN_LEAVES: u32 = 32;
 const MAX_SPAN: u32 = 4;
 /// Nodes along the side of a workgroup of tree.comp, which sums them down to one.
 const BLOCK: u32 = 16;
+/// Lists can start from a level this small, so a tree that has one needs no further pass.
+const MAX_ROOTS: u32 = 4;
 const NODE_BYTES: u64 = 32;
 
 /// The two settings.
@@ -106,9 +109,11 @@ impl Gather {
         };
         let leaves =
             rough().map(finest).max().unwrap_or(0).next_power_of_two().clamp(MIN_LEAVES, effort.most_leaves(size));
+        let roots = if leaves / BLOCK > MAX_ROOTS { 2 } else { leaves / BLOCK };
         let mut lists = Lists::default();
-        let lobes =
-            rough().map(|(size, alpha)| (alpha, lists.add(size, alpha, leaves, effort.opening(size)))).collect();
+        let lobes = rough()
+            .map(|(size, alpha)| (alpha, lists.add(size, alpha, roots..=leaves, effort.opening(size))))
+            .collect();
         Self { effort, leaves, mirrors, lobes, words: lists.into_words(), uploaded: None }
     }
 
@@ -137,7 +142,9 @@ impl Gather {
     pub fn filter(&mut self, graph: &mut Graph, tree: Buffer, targets: &[Texture], faces: Range<u32>) -> Result<()> {
         let lists =
             import_constant(graph, &mut self.uploaded, "node lists", size_of_val(&self.words[..]) as u64, &self.words)?;
-        let pipeline = GATHER.compute_pipeline(shaders::Gather { short_lists: self.effort == Effort::Fast })?;
+        // A CPU gains nothing from more threads. `fast` is short anyway, and stays sliced so that tests there cover it.
+        let on_cpu = graph.device().is_some_and(|device| device.info().kind == PhysicalDeviceType::CPU);
+        let pipeline = GATHER.compute_pipeline(shaders::Gather { sliced: !on_cpu || self.effort == Effort::Fast })?;
         // The smallest mips have the longest lists and the fewest workgroups, so they start first.
         for (target, &(alpha, cells)) in targets[self.mirrors..].iter().zip(&self.lobes).rev() {
             let target = target.layer_range(faces.clone());
@@ -185,7 +192,7 @@ impl Gather {
         let [source, centroids] = [radiance, centroids.unwrap_or(radiance)].map(|cube| cube.sampled(Sampler::NEAREST));
         let params = Level { size, tree: tree.overwrite(), source, centroids };
         graph.compute("sum leaves").dispatch(&pipeline(from, radiance.extent()[0] / size)?, params, groups(size));
-        if size / BLOCK > ROOTS {
+        if size / BLOCK > MAX_ROOTS {
             let size = size / BLOCK / 2;
             let params = UpperLevel { size, tree: tree.read_write() };
             graph.compute("sum nodes").dispatch(&pipeline(Children::Nodes, 2)?, params, groups(size));

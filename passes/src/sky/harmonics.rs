@@ -44,10 +44,11 @@ struct Total {
 /// Writes the [`Harmonics`] of a source.
 pub fn project(graph: &mut Graph, source: Source, harmonics: Buffer) -> Result<()> {
     let texture = source.texture.mip(0);
-    // A thread takes at least four pixels, to pay for its part in the reduction.
+    // A thread takes 2x2 pixels in each round, and all workgroups go equally many rounds.
     let [across, down, layers] = texture.groups([2 * GROUP[0], 2 * GROUP[1], 1]);
-    let most = (MAX_GROUPS / layers.max(1)).isqrt();
-    let groups = [across.min(most), down.min(most), layers];
+    let most = (MAX_GROUPS / layers.clamp(1, MAX_GROUPS)).isqrt();
+    let [across, down] = [across, down].map(|blocks| blocks.div_ceil(blocks.div_ceil(most)));
+    let groups = [across, down, layers];
     let partials =
         graph.buffer("partial SH", u64::from(groups.iter().product::<u32>()) * size_of::<[Vec4; 9]>() as u64);
 

@@ -4,17 +4,19 @@
 //! face's lists serve the six: a node is named by its centre along that face's right, down and forward.
 
 use std::f32::consts::SQRT_2;
+use std::ops::RangeInclusive;
 
 use glam::{IVec3, Vec2, Vec3, ivec3, vec2};
 
 /// Texels along the side of a workgroup of gather.comp.
 pub(super) const TILE: u32 = 8;
-/// The size of the smallest level that lists name.
-pub(super) const ROOTS: u32 = 4;
+
 /// The size of the largest level that a list entry can name.
 pub(super) const MAX_LEAVES: u32 = 512;
 /// Beyond this many lists along a face, tiles share them.
 const MAX_CELLS: u32 = 32;
+/// From this alpha on, a lobe has weight at the horizon.
+const WIDE_ALPHA: f32 = 0.06;
 
 /// How large a node may be before its four children take its place.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +25,7 @@ pub(super) struct Opening {
     pub near: f32,
     /// As a share of its distance from the tile.
     pub far: f32,
-    /// In radians. It bounds the error where a wide lobe meets the horizon.
+    /// In radians. It bounds the error where a wide lobe meets the horizon, and relaxes for a lobe that has faded there.
     pub widest: f32,
     /// As a share of the mip's texel, below which no node is opened.
     pub finest: f32,
@@ -47,13 +49,14 @@ pub(super) struct Lists {
 }
 
 impl Lists {
-    /// Adds the lists of a mip of `size` texels, for a tree whose largest level has `leaves`.
-    pub fn add(&mut self, size: u32, alpha: f32, leaves: u32, opening: Opening) -> Cells {
+    /// Adds the lists of a mip of `size` texels, for a tree with levels of these sizes.
+    pub fn add(&mut self, size: u32, alpha: f32, levels: RangeInclusive<u32>, opening: Opening) -> Cells {
         let tiles = size.div_ceil(TILE);
         let cell_tiles = tiles.div_ceil(MAX_CELLS);
         let cells = Cells { first_list: self.starts.len() as u32, cells: tiles.div_ceil(cell_tiles), cell_tiles };
         let span = cell_tiles * TILE;
-        let leaves = leaves.min((size as f32 / opening.finest) as u32);
+        let (roots, leaves) = (*levels.start() as i32, (*levels.end()).min((size as f32 / opening.finest) as u32));
+        let opening = Opening { widest: opening.widest * (WIDE_ALPHA / alpha).max(1.0), ..opening };
         for (y, x) in (0..cells.cells).flat_map(|y| (0..cells.cells).map(move |x| (y, x))) {
             // Between the centres of the outermost texels.
             let uv = |texel: u32| (texel.min(size - 1) as f32 + 0.5) * (2.0 / size as f32) - 1.0;
@@ -65,7 +68,7 @@ impl Lists {
 
             self.starts.push(self.entries.len() as u32);
             let walk = Walk { centre, radius, core: opening.near * 2.0 * alpha, opening, leaves: leaves as i32 };
-            roots().for_each(|(node, axis)| walk.visit(node, axis, &mut self.entries));
+            nodes(roots).for_each(|(node, axis)| walk.visit(node, axis, &mut self.entries));
         }
         cells
     }
@@ -78,9 +81,8 @@ impl Lists {
     }
 }
 
-/// The centre of each root in half texels, and the axis that its face is across.
-fn roots() -> impl Iterator<Item = (IVec3, usize)> {
-    let size = ROOTS as i32;
+/// The centre of each node of a level in half texels, and the axis that its face is across.
+fn nodes(size: i32) -> impl Iterator<Item = (IVec3, usize)> {
     let along = move || (1 - size..size).step_by(2);
     let face = move |side| along().flat_map(move |u| along().map(move |v| [side, u, v]));
     let turned = |axis: usize, [side, u, v]: [i32; 3]| [ivec3(side, u, v), ivec3(u, side, v), ivec3(u, v, side)][axis];
@@ -131,7 +133,8 @@ mod tests {
     fn a_list_holds_each_direction_above_a_texel_exactly_once() {
         for (size, alpha) in [(1, 1.0), (20, 0.1), (40, 0.003)] {
             let mut lists = Lists::default();
-            let cells = lists.add(size, alpha, MAX_LEAVES, Opening { near: 1.0, far: 1.0, widest: 0.4, finest: 0.0 });
+            let cells =
+                lists.add(size, alpha, 2..=MAX_LEAVES, Opening { near: 1.0, far: 1.0, widest: 0.4, finest: 0.0 });
             let words = lists.into_words();
             for (x, y) in [(0, 0), (size - 1, size / 2)] {
                 let list = ((y / TILE) * cells.cells + x / TILE) as usize;

@@ -53,7 +53,7 @@ domain! { pub(super) struct CaptureCube { pub aligned: bool } }
 domain! { pub(super) struct Project { pub panorama: bool } }
 options! { pub(super) enum Children { Texels, Centroids, Nodes } }
 domain! { pub(super) struct Tree { pub from: Children, pub span_log2: Int<0, 2> } }
-domain! { pub(super) struct Gather { pub short_lists: bool } }
+domain! { pub(super) struct Gather { pub sliced: bool } }
 domain! { pub(super) struct Importance { pub totals: bool } }
 domain! { pub(super) struct Blend { pub harmonics: bool } }
 

@@ -20,6 +20,11 @@ void main() {
 
     vec4 light = vec4(0.0);
 #if ALIGNED
+    if (size == source_size) {
+        vec3 radiance = placed_radiance(texelFetch(source, ivec3(texel), 0).rgb, cube_direction(texel, size));
+        imageStore(target, ivec3(texel), vec4(radiance, 1.0));
+        return;
+    }
     // Each source texel counts by the area that it shares. Edges are whole multiples of 1 / (size * source_size).
     uvec2 low = texel.xy * source_size, high = low + source_size;
     uvec2 first = uvec2((vec2(low) + 0.5) / float(size));

@@ -8,11 +8,11 @@
 #include "node.glsl"
 
 // A thread takes ROWS texels. SLICES sets of threads share the list between them, which shortens the wait for a small mip.
-#if SHORT_LISTS
+#if SLICED
 #define ROWS 2
 #define SLICES 4
 #else
-#define ROWS 2
+#define ROWS 4
 #define SLICES 1
 #endif
 const uint SLICE = 64u / ROWS, THREADS = SLICE * SLICES;

@@ -29,16 +29,21 @@ vec4 locate(uvec3 pixel, uvec2 size) {
 }
 
 void main() {
-    uvec2 size = textureSize(source, 0).xy, stride = gl_NumWorkGroups.xy * gl_WorkGroupSize.xy;
+    uvec2 size = textureSize(source, 0).xy, stride = 2u * gl_NumWorkGroups.xy * gl_WorkGroupSize.xy;
     vec4 sums[SH_COUNT];
     for (int i = 0; i < SH_COUNT; i++) sums[i] = vec4(0.0);
-    for (uint y = gl_GlobalInvocationID.y; y < size.y; y += stride.y) {
-        for (uint x = gl_GlobalInvocationID.x; x < size.x; x += stride.x) {
-            uvec3 pixel = uvec3(x, y, gl_WorkGroupID.z);
-            vec4 place = locate(pixel, size);
-            vec4 light = vec4(placed_radiance(texelFetch(source, ivec3(pixel), 0).rgb, place.xyz), 1.0) * place.w;
-            float basis[SH_COUNT] = sh_basis(turn_about_y(place.xyz, rotation));
-            for (int i = 0; i < SH_COUNT; i++) sums[i] += light * basis[i];
+    for (uint y = 2u * gl_GlobalInvocationID.y; y < size.y; y += stride.y) {
+        for (uint x = 2u * gl_GlobalInvocationID.x; x < size.x; x += stride.x) {
+            // Four pixels and no branch, so that their loads wait together.
+            for (uint corner = 0u; corner < 4u; corner++) {
+                uvec2 wanted = uvec2(x, y) + uvec2(corner & 1u, corner >> 1);
+                uvec3 pixel = uvec3(min(wanted, size - 1u), gl_WorkGroupID.z);
+                vec4 place = locate(pixel, size);
+                vec3 radiance = placed_radiance(texelFetch(source, ivec3(pixel), 0).rgb, place.xyz);
+                vec4 light = vec4(radiance, 1.0) * (wanted == pixel.xy ? place.w : 0.0);
+                float basis[SH_COUNT] = sh_basis(turn_about_y(place.xyz, rotation));
+                for (int i = 0; i < SH_COUNT; i++) sums[i] += light * basis[i];
+            }
         }
     }
 
