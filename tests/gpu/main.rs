@@ -1,4 +1,7 @@
 //! Tests that need a Vulkan device and nothing else.
 
+mod bake;
 mod explaining;
+mod sky_filters;
+mod sky_light;
 mod snapshots;

@@ -19,6 +19,7 @@
 mod check;
 mod harness;
 pub mod random;
+pub mod sky;
 pub mod workloads;
 
 pub use check::{Fault, Proof, Rule, check};

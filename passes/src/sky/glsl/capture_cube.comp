@@ -38,7 +38,7 @@ void main() {
         }
     }
 #else
-    // Bilinear taps this close give each source texel its share to a part in a thousand or so.
+    // Bilinear taps this close give each source texel its share to within a percent, or two at a corner of a small cube.
     uint taps = (4u * source_size + size - 1u) / size;
     for (uint y = 0u; y < taps; y++) {
         for (uint x = 0u; x < taps; x++) {
