@@ -14,7 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub type UserError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Any failure. After each but [`Error::DeviceLost`], the runtime can go on with the next frame.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The graph is wrong. Nothing of it was submitted.
@@ -70,6 +70,13 @@ pub enum Error {
     /// The plan hook refused the plan. Nothing of the frame was submitted.
     #[error("the plan was rejected: {0}")]
     Rejected(UserError),
+}
+
+/// The message, since this is what `unwrap` and a failed `main` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {

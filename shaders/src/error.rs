@@ -1,6 +1,6 @@
 //! What can go wrong between a definition and a pipeline.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{fmt, io, path::PathBuf, sync::Arc};
 
 use crate::Kind;
 
@@ -8,7 +8,7 @@ use crate::Kind;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure to provide a shader. Maps remember failures, so it is cheap to clone.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The source did not become a shader.
@@ -53,6 +53,13 @@ pub enum Error {
     /// The stages do not make a pipeline.
     #[error(transparent)]
     Pipeline(Arc<rdg::Error>),
+}
+
+/// The message, since this is what `unwrap` and a failed `main` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 impl From<rdg::Error> for Error {
