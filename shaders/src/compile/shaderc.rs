@@ -3,8 +3,9 @@
 use std::sync::{LazyLock, RwLock};
 
 use shaderc::{
-    CompilationArtifact, CompileOptions, Compiler, EnvVersion, ResolvedInclude, ShaderKind, SourceLanguage,
-    SpirvVersion, TargetEnv,
+    CompilationArtifact, CompileOptions, Compiler, EnvVersion, ResolvedInclude,
+    ResourceKind::{Sampler, Texture, UnorderedAccessView},
+    ShaderKind, SourceLanguage, SpirvVersion, TargetEnv,
 };
 
 use super::unit::{Language, Unit, not_found};
@@ -80,6 +81,11 @@ fn options(unit: &Unit) -> shaderc::Result<CompileOptions<'_>> {
         options.set_source_language(SourceLanguage::HLSL);
         // glslang always runs the optimiser over HLSL to make it legal; this keeps the names.
         options.set_generate_debug_info();
+        // HLSL numbers its b, s, t and u registers apart, where Vulkan has one row of bindings.
+        options.set_hlsl_io_mapping(true);
+        for (kind, base) in [(Sampler, 16), (Texture, 32), (UnorderedAccessView, 160)] {
+            options.set_binding_base(kind, base);
+        }
     }
     for (name, value) in unit.defines.iter() {
         options.add_macro_definition(name, Some(value));
