@@ -1,6 +1,7 @@
 //! The benchmarks that need no peer crates. The first argument names one; `scripts/bench NAME` runs it.
 
 mod sky;
+mod textures;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -9,6 +10,7 @@ fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     match arguments.split_first().map(|(name, rest)| (name.as_str(), rest)) {
         Some(("sky", rest)) => sky::run(rest),
-        _ => Err("name a benchmark: sky".into()),
+        Some(("textures", _)) => textures::run(),
+        _ => Err("name a benchmark: sky, textures".into()),
     }
 }

@@ -7,6 +7,7 @@ mod gpu;
 mod plan;
 mod render;
 mod save;
+mod shaders;
 mod stage;
 
 use std::error::Error;
@@ -37,6 +38,8 @@ enum Command {
     /// Check, explain, draw or compare saved plans; needs no GPU
     #[command(subcommand)]
     Plan(plan::Tool),
+    /// Compile and list the built-in shader permutations
+    Shaders(shaders::Args),
     /// List the Vulkan devices, best first
     Devices,
 }
@@ -67,11 +70,15 @@ fn run(command: Command) -> Result {
         Command::Bake(args) => bake::run(args),
         Command::Render(args) => render::run(args),
         Command::Plan(tool) => plan::run(tool),
+        Command::Shaders(args) => shaders::run(args),
         Command::Devices => devices::run(),
     }
 }
 
 fn main() -> ExitCode {
+    // Under RUST_BACKTRACE, spirq takes a backtrace at each look-up, some milliseconds a shader. Panics keep theirs.
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::set_var("RUST_LIB_BACKTRACE", "0") };
     match run(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -14,5 +14,5 @@ pub use texture::{blit, copy_texture, generate_mips};
 
 /// Every global shader of this crate, to precompile, dump or bundle.
 pub fn shaders() -> Vec<&'static dyn AnyShader> {
-    [texture::SHADERS, sky::SHADERS].concat()
+    [texture::SHADERS, sky::SHADERS, mesh::SHADERS, shading::SHADERS, post::SHADERS].concat()
 }

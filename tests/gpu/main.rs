@@ -2,6 +2,8 @@
 
 mod bake;
 mod explaining;
+mod shader_stages;
 mod sky_filters;
 mod sky_light;
 mod snapshots;
+mod texture_passes;

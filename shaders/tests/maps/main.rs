@@ -3,6 +3,7 @@
 //! The shaders here store a number that their defines and includes decide, and the tests look for it in the SPIR-V.
 
 mod cache;
+mod params;
 mod permutations;
 mod reload;
 mod sources;

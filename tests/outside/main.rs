@@ -1,0 +1,75 @@
+//! Builds and runs the guides' code as crates of their own, outside the workspace.
+//!
+//! These run Cargo, so a plain `cargo test` leaves them out: use `cargo test --test outside`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The fenced blocks of a page, each after the text that leads up to it.
+fn blocks(page: &str) -> Vec<(&str, &str)> {
+    let parts: Vec<&str> = page.split("```").collect();
+    parts.chunks_exact(2).map(|pair| (pair[0], pair[1].split_once('\n').unwrap().1)).collect()
+}
+
+/// Makes a crate of the blocks whose lead-in has the name of one of `files` in backticks.
+fn crate_from(page: &str, name: &str, files: &[&str]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    for file in files {
+        let block = blocks(page).into_iter().find(|(lead, _)| lead.contains(&format!("`{file}`")));
+        let mut text = block.unwrap_or_else(|| panic!("the page has no {file}")).1.to_owned();
+        if *file == "Cargo.toml" {
+            // The workspace's profile and lock file, so that what it has built can be reused.
+            text = text.replace("../rdg/", &format!("{}/", ROOT.replace('\\', "/")));
+            text += "[workspace]\n[profile.dev]\ndebug = false\n[profile.dev.package.\"*\"]\nopt-level = 1\n";
+        }
+        fs::create_dir_all(folder.join(file).parent().unwrap()).unwrap();
+        fs::write(folder.join(file), text).unwrap();
+    }
+    fs::copy(Path::new(ROOT).join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    folder
+}
+
+fn cargo(folder: &Path, arguments: &[&str]) -> Output {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments).args(["--quiet", "--offline"]).current_dir(folder);
+    command.env("CARGO_TARGET_DIR", target).env("RDG_CACHE_DIR", folder.join("cache")).output().unwrap()
+}
+
+/// The standard output of a Cargo command that must succeed without a warning.
+fn succeed(folder: &Path, arguments: &[&str]) -> String {
+    let Output { status, stdout, stderr } = cargo(folder, arguments);
+    let stderr = String::from_utf8_lossy(&stderr);
+    assert!(status.success() && !stderr.contains("warning"), "{stderr}");
+    String::from_utf8(stdout).unwrap()
+}
+
+#[test]
+fn the_guide_to_writing_a_pass_does_what_it_says() {
+    let page = include_str!("../../docs/writing-passes.md");
+    let quoted = |lead_in: &str| blocks(page).into_iter().find(|(lead, _)| lead.contains(lead_in)).unwrap().1;
+    let folder = crate_from(page, "blur", &["Cargo.toml", "shaders/blur.comp", "src/blur.rs", "src/main.rs"]);
+    assert_eq!(succeed(&folder, &["run"]), quoted("`cargo run` prints"));
+    assert!(fs::read_to_string(folder.join("graph.dot")).unwrap().contains("blur y"));
+
+    let [pass, main] = ["src/blur.rs", "src/main.rs"].map(|file| folder.join(file));
+    fs::write(&pass, fs::read_to_string(&pass).unwrap().replace("radius: i32", "radius: f32")).unwrap();
+    fs::write(&main, fs::read_to_string(&main).unwrap().replace("glow.mip(0), 3", "glow.mip(0), 3.0")).unwrap();
+    let complaint = String::from_utf8(cargo(&folder, &["run"]).stderr).unwrap();
+    assert!(complaint.contains(quoted("## When it is wrong")), "{complaint}");
+}
+
+#[test]
+fn a_program_with_a_bundle_ships_without_shaderc() {
+    let page = include_str!("../../docs/shipping-shaders.md");
+    let files = ["Cargo.toml", "shaders/answer.comp", "src/shaders.rs", "build.rs", "src/main.rs"];
+    let folder = crate_from(page, "shipped", &files);
+    assert_eq!(succeed(&folder, &["run"]), "[42]\n");
+    let linked = succeed(&folder, &["tree", "--edges", "normal"]);
+    assert!(linked.contains("rdg-shaders") && !linked.contains("shaderc"), "{linked}");
+}
