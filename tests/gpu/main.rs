@@ -1,6 +1,7 @@
 //! Tests that need a Vulkan device and nothing else.
 
 mod bake;
+mod embedding;
 mod explaining;
 mod shader_stages;
 mod sky_filters;

@@ -41,7 +41,7 @@ impl DeviceConfig {
 ///     loop {
 ///         swapchain.present(runtime.graph(), |graph, target| {
 ///             graph.clear(target, [0.1, 0.2, 0.4, 1.0]);
-///             rdg::Result::Ok(())
+///             Ok::<_, rdg::Error>(())
 ///         })?;
 ///     }
 /// }
