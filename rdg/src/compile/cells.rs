@@ -1,97 +1,127 @@
 //! Cuts each resource into cells: the largest ranges that no use divides. Later phases keep their state by cell, so a
 //! resource costs what its distinct ranges cost, and one that is only used whole has a single cell.
 
-use super::{Cells, Compiled, Frame, Grid};
-use crate::graph::Span;
+use super::{Cells, Compiled, Frame, Grid, Resource};
+use crate::graph::{NONE, Span};
 use crate::model::{Aspects, Range};
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// A resource in the high half, and a layer or byte in the low half.
+    /// A grid in the high half, and a layer or byte in the low half.
     cuts: Vec<u64>,
+    /// By grid, its whole resource.
+    wholes: Vec<Range>,
 }
 
+const BOTH_PLANES: Aspects = Aspects::DEPTH.union(Aspects::STENCIL);
+
 impl Frame<'_> {
-    pub(super) fn split_into_cells(&mut self, Scratch { cuts }: &mut Scratch) {
+    pub(super) fn split_into_cells(&mut self, Scratch { cuts, wholes }: &mut Scratch) {
         let (decl, out) = (self.decl, &mut *self.out);
         cuts.clear();
+        wholes.clear();
+        out.grids.clear();
+        out.cuts.clear();
         let mut divide = |index: u32, range: &Range| {
-            let resource = &mut out.resources[index as usize];
-            if range.mips != resource.whole.mips {
-                resource.grid.rows = resource.whole.mips.into();
+            let Resource { whole, grid, .. } = &mut out.resources[index as usize];
+            if range == whole && whole.aspects != BOTH_PLANES {
+                return;
             }
-            if range.count() != resource.whole.end {
-                cuts.extend([range.start, range.end].map(|cut| u64::from(index) << 32 | u64::from(cut)));
+            if *grid == NONE {
+                *grid = out.grids.len() as u32;
+                out.grids.push(Grid { first: 0, rows: 1, columns: 1, cuts: Span::default() });
+                wholes.push(*whole);
+            }
+            if range.mips != whole.mips {
+                out.grids[*grid as usize].rows = whole.mips.into();
+            }
+            if range.count() != whole.end {
+                cuts.extend([range.start, range.end].map(|cut| u64::from(*grid) << 32 | u64::from(cut)));
             }
         };
-        out.uses.iter().for_each(|each| divide(each.resource, &each.range));
-        if !decl.entries.is_empty() {
-            for (index, resource) in decl.resources.iter().enumerate() {
-                decl.entries[resource.entry.get()].iter().for_each(|rest| divide(index as u32, &rest.range));
-            }
+        if out.divided {
+            out.uses.iter().for_each(|each| divide(each.resource, &each.range));
+        }
+        for &index in &out.lasting {
+            decl.entries[decl.resources[index as usize].entry.get()].iter().for_each(|rest| divide(index, &rest.range));
         }
         cuts.sort_unstable();
         cuts.dedup();
-        out.cuts.clear();
         for own in cuts.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let (resource, start) = (&mut out.resources[(own[0] >> 32) as usize], out.cuts.len());
-            let inner = own.iter().map(|&cut| cut as u32).filter(|&cut| cut != 0 && cut != resource.whole.end);
-            out.cuts.extend([0].into_iter().chain(inner).chain([resource.whole.end]));
-            resource.grid.cuts = Span::new(start, out.cuts.len());
+            let (index, start) = ((own[0] >> 32) as usize, out.cuts.len());
+            let inner = own.iter().map(|&cut| cut as u32).filter(|&cut| cut != 0 && cut != wholes[index].end);
+            out.cuts.extend([0].into_iter().chain(inner).chain([wholes[index].end]));
+            (out.grids[index].cuts, out.grids[index].columns) =
+                (Span::new(start, out.cuts.len()), (out.cuts.len() - start - 1) as u32);
         }
-        let mut first = 0;
-        for resource in &mut out.resources {
-            let Grid { rows, cuts, .. } = resource.grid;
-            resource.grid = Grid { first, rows: rows.max(1), columns: (cuts.end - cuts.start).max(2) - 1, cuts };
-            first += resource.grid.rows * resource.grid.columns * resource.whole.aspects.bits().count_ones().max(1);
+        out.cell_count = out.resources.len();
+        for (grid, whole) in out.grids.iter_mut().zip(&*wholes) {
+            grid.first = out.cell_count as u32;
+            out.cell_count += grid.len(whole) as usize;
         }
-        out.cell_count = first as usize;
-        for index in 0..out.uses.len() {
-            out.uses[index].cells = out.cells(out.uses[index].resource as usize, &out.uses[index].range);
+        if !out.grids.is_empty() {
+            for each in &mut out.uses {
+                let resource = &out.resources[each.resource as usize];
+                if let Some(grid) = out.grids.get(resource.grid as usize) {
+                    each.cells = grid.cells(&resource.whole, &each.range, &out.cuts);
+                }
+            }
         }
+    }
+}
+
+impl Grid {
+    fn len(&self, whole: &Range) -> u32 {
+        self.rows * self.columns * if whole.aspects == BOTH_PLANES { 2 } else { 1 }
+    }
+
+    /// The cells of a range of one aspect, whose edges are all cuts.
+    fn cells(&self, whole: &Range, range: &Range, cuts: &[u32]) -> Cells {
+        let (mut first, mut rows, mut columns) = (self.first, 1, 1);
+        if whole.aspects == BOTH_PLANES && range.aspects == Aspects::STENCIL {
+            first += self.rows * self.columns;
+        }
+        if self.rows > 1 {
+            first += u32::from(range.mip) * self.columns;
+            rows = range.mips.into();
+        }
+        if self.columns > 1 {
+            let column = |at: u32| cuts[self.cuts.get()].partition_point(|&cut| cut < at) as u32;
+            first += column(range.start);
+            columns = column(range.end) - column(range.start);
+        }
+        Cells { first, last: first + (rows - 1) * self.columns + columns - 1, columns, skip: self.columns - columns }
     }
 }
 
 impl Compiled {
-    /// The cells of a range of one aspect, whose edges are all cuts.
-    #[inline]
-    pub(super) fn cells(&self, resource: usize, range: &Range) -> Cells {
-        let super::Resource { grid, whole, .. } = &self.resources[resource];
-        let mut cells = Cells { first: grid.first, columns: 1, stride: grid.columns, rows: 1 };
-        if range.aspects != whole.aspects && range.aspects == Aspects::STENCIL {
-            cells.first += grid.rows * grid.columns;
-        }
-        if grid.rows > 1 {
-            cells.first += u32::from(range.mip) * grid.columns;
-            cells.rows = range.mips.into();
-        }
-        if grid.columns > 1 {
-            let column = |at: u32| self.cuts[grid.cuts.get()].partition_point(|&cut| cut < at) as u32;
-            cells.first += column(range.start);
-            cells.columns = column(range.end) - column(range.start);
-        }
-        cells
-    }
-
     /// Every cell of a resource.
     #[inline]
     pub(super) fn all_cells(&self, resource: usize) -> std::ops::Range<usize> {
-        let next = self.resources.get(resource + 1).map_or(self.cell_count, |next| next.grid.first as usize);
-        self.resources[resource].grid.first as usize..next
+        let Resource { whole, grid, .. } = &self.resources[resource];
+        let (first, count) =
+            self.grids.get(*grid as usize).map_or((resource, 1), |grid| (grid.first as usize, grid.len(whole)));
+        first..first + count as usize
     }
 
     /// The cells of any range whose edges are all cuts.
     pub(super) fn cells_of(&self, resource: usize, range: Range) -> impl Iterator<Item = usize> {
-        let planes = range.aspects.iter().chain(range.aspects.is_empty().then_some(range.aspects));
-        planes.flat_map(move |aspects| self.cells(resource, &Range { aspects, ..range }).iter())
+        let Resource { whole, grid, .. } = &self.resources[resource];
+        let cells = |aspects| match self.grids.get(*grid as usize) {
+            Some(grid) => grid.cells(whole, &Range { aspects, ..range }, &self.cuts),
+            None => Cells::one(resource as u32),
+        };
+        let stencil = (range.aspects == BOTH_PLANES).then(|| cells(Aspects::STENCIL));
+        cells(range.aspects.sampled()).iter().chain(stencil.into_iter().flat_map(Cells::iter))
     }
 
     /// The range of one cell.
     #[inline]
     pub(super) fn cell_range(&self, resource: usize, cell: usize) -> Range {
-        let super::Resource { grid, whole, .. } = &self.resources[resource];
+        let Resource { whole, grid, .. } = &self.resources[resource];
+        let Some(grid) = self.grids.get(*grid as usize) else { return *whole };
         let (mut range, index) = (*whole, cell as u32 - grid.first);
-        if whole.aspects == Aspects::DEPTH | Aspects::STENCIL {
+        if whole.aspects == BOTH_PLANES {
             range.aspects = if index < grid.rows * grid.columns { Aspects::DEPTH } else { Aspects::STENCIL };
         }
         if grid.rows > 1 {
@@ -107,32 +137,21 @@ impl Compiled {
 
 impl Cells {
     #[inline]
-    pub(super) fn iter(self) -> CellIter {
-        CellIter { next: self.first, row_end: self.first + self.columns, cells: self }
+    pub(super) fn one(cell: u32) -> Cells {
+        Cells { first: cell, last: cell, columns: 1, skip: 0 }
     }
-}
 
-/// Counts through the cells of a use, mip by mip.
-pub(super) struct CellIter {
-    next: u32,
-    row_end: u32,
-    cells: Cells,
-}
-
-impl Iterator for CellIter {
-    type Item = usize;
-
+    /// Counts through the cells, mip by mip.
     #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        if self.next == self.row_end {
-            if self.cells.rows == 1 {
-                return None;
+    pub(super) fn iter(self) -> impl Iterator<Item = usize> {
+        let (mut next, mut column) = (Some(self.first), 0);
+        std::iter::from_fn(move || {
+            let cell = next.take()?;
+            if cell != self.last {
+                column = if column + 1 == self.columns { 0 } else { column + 1 };
+                next = Some(cell + 1 + if column == 0 { self.skip } else { 0 });
             }
-            self.cells.rows -= 1;
-            self.row_end += self.cells.stride;
-            self.next = self.row_end - self.cells.columns;
-        }
-        self.next += 1;
-        Some(self.next as usize - 1)
+            Some(cell as usize)
+        })
     }
 }

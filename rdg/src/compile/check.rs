@@ -1,33 +1,19 @@
 //! Checks of sizes, views and counts against the device's limits.
 
-use super::{Frame, MAX_PASSES, MAX_SCOPE_DEPTH, Resource, Targets};
+use super::{MAX_PASSES, MAX_SCOPE_DEPTH, Targets};
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, Command, Counts, Declaration, NONE, Rect, Work};
 use crate::model::{Access, Desc, Features, Layout, Limits, Profile, Stages, State, TextureDesc, TextureKind, Usage};
-use crate::shader::{Image, Link, ViewKind};
+use crate::shader::{Image, Link, Program, Stage, ViewKind};
 
-impl Frame<'_> {
-    /// Checks what is not part of a pass, and starts the list of resources.
-    pub(super) fn check_graph(&mut self) -> Result<()> {
-        let decl = self.decl;
-        Problem::within("the number of passes", decl.passes.len() as u64, MAX_PASSES as u64)?;
-        Problem::within("the number of resources", decl.resources.len() as u64, MAX_PASSES as u64)?;
-        for scope in decl.scopes.iter().skip(MAX_SCOPE_DEPTH) {
-            let depth = std::iter::successors(Some(scope), |inner| decl.scopes.get(inner.parent as usize)).count();
-            Problem::within("the nesting of scopes", depth as u64, MAX_SCOPE_DEPTH as u64)?;
-        }
-        self.out.resources.clear();
-        let mut checked = None;
-        for (index, resource) in decl.resources.iter().enumerate() {
-            if checked.replace(&resource.desc) != Some(&resource.desc) {
-                let refuse = |problem| decl.misuse(usize::MAX, Some(index), None, problem);
-                check_desc(&resource.desc, &self.profile.limits).map_err(refuse)?;
-            }
-            let (whole, usage) = (resource.desc.range(), resource.desc.usage());
-            self.out.resources.push(Resource { whole, usage, ..Resource::default() });
-        }
-        Ok(())
-    }
+/// Checks the limits on a graph as a whole.
+pub(super) fn check_graph(decl: &Declaration) -> Result<(), Problem> {
+    Problem::within("the number of passes", decl.passes.len() as u64, MAX_PASSES as u64)?;
+    Problem::within("the number of resources", decl.resources.len() as u64, MAX_PASSES as u64)?;
+    decl.scopes.iter().skip(MAX_SCOPE_DEPTH).try_for_each(|scope| {
+        let depth = std::iter::successors(Some(scope), |inner| decl.scopes.get(inner.parent as usize)).count();
+        Problem::within("the nesting of scopes", depth as u64, MAX_SCOPE_DEPTH as u64)
+    })
 }
 
 /// Checks that a resource of this size can exist.
@@ -186,6 +172,22 @@ pub(super) fn check_state(state: &State, desc: &Desc) -> Result<Usage, Problem> 
         usage |= implied;
     }
     Ok(usage)
+}
+
+/// Checks that `program` can do `work` with these vertex slots, and an index buffer or none.
+#[inline]
+pub(crate) fn check_work(work: Work, program: &Program, vertices: u32, indices: bool) -> Result<(), Problem> {
+    let Some(state) = &program.raster else {
+        return Problem::unless(work == Work::Dispatch, "a compute pass cannot draw");
+    };
+    Problem::unless(work != Work::Dispatch, "a raster pass cannot dispatch")?;
+    let mesh = program.shader(Stage::Mesh).is_some();
+    Problem::unless(mesh == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
+    Problem::unless(
+        vertices.trailing_ones() as usize >= state.vertices.len(),
+        "a vertex buffer of the pipeline is not bound",
+    )?;
+    Problem::unless(indices || work != Work::DrawIndexed, "an indexed draw needs an index buffer")
 }
 
 /// Checks the numbers of a direct draw or dispatch. `indices` is how many the index buffer holds.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Requirements;
 use crate::graph::{NONE, Span};
-use crate::model::{Effect, Queue, Range, State, Usage};
-use crate::plan::{Fate, Hazard, Load, Merge, Placement, Rest, Store};
+use crate::model::{Access, Effect, Queue, Range, Stages, State, Usage};
+use crate::plan::{Hazard, Load, Merge, Rest, Store};
 use crate::shader::{Link, Transfer};
 
 /// What a binding is to its command.
@@ -26,13 +26,33 @@ pub(crate) enum Role {
     Handover,
 }
 
-/// The cells of a use: `rows` runs of `columns`, `stride` apart.
-#[derive(Clone, Copy, Debug, Default)]
+impl Role {
+    /// Its name, for people. `link` is that of the command.
+    pub fn name(self, link: Option<&Link>) -> String {
+        match self {
+            Role::Param(index) => link.map_or("a parameter", |link| &link.params[usize::from(index)].name),
+            Role::Attachment => "an attachment",
+            Role::Beside => "the rest of an attachment",
+            Role::Resolve => "a resolve target",
+            Role::Explicit => "a declared state",
+            Role::Vertices => "vertices",
+            Role::Indices => "indices",
+            Role::Arguments => "indirect arguments",
+            Role::Source => "a source",
+            Role::Target => "a target",
+            Role::Handover => "a hand-over",
+        }
+        .to_owned()
+    }
+}
+
+/// The cells of a use: from `first` to `last`, in runs of `columns` with `skip` cells between them.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Cells {
     pub first: u32,
+    pub last: u32,
     pub columns: u32,
-    pub stride: u32,
-    pub rows: u32,
+    pub skip: u32,
 }
 
 /// One use of one aspect of a tracked resource.
@@ -64,36 +84,42 @@ pub(crate) enum Lowered {
 pub(crate) struct Pass {
     pub uses: Span,
     pub edges: Span,
-    pub fate: Fate,
+    /// The pass that needs its work, [`OUTPUT`] or [`KEPT`]; [`NONE`] if it is culled.
+    pub needed_by: u32,
+    /// The resource that is needed.
+    pub needed_for: u32,
     pub queue: Queue,
     pub level: u32,
     /// The first pass of its render pass; itself unless merged.
     pub leader: u32,
     /// The next pass of its render pass.
     pub follower: u32,
-    pub merge: Option<Merge>,
 }
+
+/// In place of a pass that needs something: it outlives the frame.
+pub(crate) const OUTPUT: u32 = NONE - 2;
+/// In place of a pass that needs something: nothing does, but culling was forbidden.
+pub(crate) const KEPT: u32 = NONE - 1;
 
 impl Pass {
     #[inline]
     pub fn runs(&self) -> bool {
-        !matches!(self.fate, Fate::Culled)
+        self.needed_by != NONE
     }
 }
 
+/// Why a pass follows another. There may be several between two passes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Edge {
     pub from: u32,
     pub resource: u32,
     pub hazard: Hazard,
-    /// Whether rendering orders the two accesses by itself, if the passes share a render pass.
-    pub in_render_pass: bool,
-    /// Whether any of the accesses behind it are to a shared attachment.
+    /// Whether both use it as an attachment, which rendering orders by itself if they share a render pass.
     pub attachment: bool,
 }
 
 /// How a resource is cut into cells: by aspect, then by mip if `rows` is above 1, then at `cuts`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Grid {
     pub first: u32,
     pub rows: u32,
@@ -102,21 +128,36 @@ pub(crate) struct Grid {
     pub cuts: Span,
 }
 
+/// All that the graphics queue does with some memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Footprint {
+    pub stages: Stages,
+    pub access: Access,
+    /// The last pass to use it, if `stages` is not empty.
+    pub pass: u32,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Resource {
     pub whole: Range,
-    pub grid: Grid,
+    /// Equal for resources that are described alike.
+    pub kind: u32,
+    /// In [`Compiled::grids`]. If [`NONE`] it is never divided, and its one cell has the resource's own index.
+    pub grid: u32,
     pub usage: Usage,
     /// Whether a pass that runs uses it, and whether one writes it.
     pub used: bool,
     pub written: bool,
+    pub is_transient: bool,
     /// Zero bytes unless it is transient and used.
     pub needs: Requirements,
-    pub memory: Placement,
-    /// All that the graphics queue does with it, and the last pass to do so.
-    pub footprint: (State, u32),
-    /// The joint footprint of the resources that had its memory before; empty if none did.
-    pub inherited: (State, u32),
+    pub heap: u32,
+    pub offset: u64,
+    /// The first and last level at which its memory is taken.
+    pub levels: [u32; 2],
+    pub footprint: Footprint,
+    /// That of the resources that had its memory before.
+    pub inherited: Footprint,
     /// In [`Compiled::exits`].
     pub exit: Span,
 }
@@ -188,9 +229,16 @@ pub(crate) struct Compiled {
     /// By pass; then those of the handovers.
     pub uses: Vec<Use>,
     pub handovers: Span,
+    /// The resources that are not transient.
+    pub lasting: Vec<u32>,
+    /// Whether any use is of less than a whole resource of one aspect.
+    pub divided: bool,
+    pub grids: Vec<Grid>,
     pub cuts: Vec<u32>,
     pub cell_count: usize,
     pub edges: Vec<Edge>,
+    /// By raster pass that follows another on an attachment.
+    pub merges: Vec<(u32, Merge)>,
     /// By command.
     pub lowered: Vec<Lowered>,
     pub links: Vec<Arc<Link>>,
@@ -243,21 +291,8 @@ impl Compiled {
         self.heaps.iter().map(|heap| heap.size).sum()
     }
 
-    /// The name of a role, for people.
-    pub fn role_name(&self, command: u32, role: Role) -> String {
-        match role {
-            Role::Param(index) => &self.bound(command as usize).0.params[usize::from(index)].name,
-            Role::Attachment => "an attachment",
-            Role::Beside => "the rest of an attachment",
-            Role::Resolve => "a resolve target",
-            Role::Explicit => "a declared state",
-            Role::Vertices => "vertices",
-            Role::Indices => "indices",
-            Role::Arguments => "indirect arguments",
-            Role::Source => "a source",
-            Role::Target => "a target",
-            Role::Handover => "a hand-over",
-        }
-        .to_owned()
+    /// What a use is to its pass, for people.
+    pub fn role_name(&self, each: &Use) -> String {
+        each.role.name(matches!(each.role, Role::Param(_)).then(|| self.bound(each.command as usize).0))
     }
 }

@@ -10,42 +10,42 @@ use crate::plan::{Load, PassKind, Store};
 #[derive(Clone, Copy)]
 pub(super) struct Cell {
     pub defined: bool,
-    /// The latest use that reads or writes it; of several in one pass, one that writes.
+    /// Whether it was defined before the pass of `latest`.
+    was_defined: bool,
+    /// The latest use of it; of several in one pass, one that writes.
     latest: u32,
 }
 
 impl Frame<'_> {
     pub(super) fn follow_contents(&mut self, cells: &mut Vec<Cell>) -> Result<()> {
         let decl = self.decl;
-        refill(cells, self.out.cell_count, Cell { defined: false, latest: NONE });
-        for (index, resource) in decl.resources.iter().enumerate().filter(|_| !decl.entries.is_empty()) {
-            for rest in &decl.entries[resource.entry.get()] {
+        refill(cells, self.out.cell_count, Cell { defined: false, was_defined: false, latest: NONE });
+        for index in self.out.lasting.iter().map(|&index| index as usize) {
+            for rest in &decl.entries[decl.resources[index].entry.get()] {
                 self.out.cells_of(index, rest.range).for_each(|cell| cells[cell].defined = rest.defined);
             }
         }
+        let cells = &mut cells[..];
         for pass in 0..=decl.passes.len() {
             let span = self.out.passes.get(pass).map_or(self.out.handovers, |pass| pass.uses);
-            for index in span.get() {
-                let each = &self.out.uses[index];
-                for cell in each.cells.iter() {
-                    let Cell { defined, latest } = &mut cells[cell];
-                    if each.effect.reads() && !*defined {
-                        return Err(self.unwritten(pass, each, cell));
+            for index in span.start..span.end {
+                let Use { effect, role, cells: own, .. } = self.out.uses[index as usize];
+                for place in own.iter() {
+                    let cell = &mut cells[place];
+                    if (span.start..span.end).contains(&cell.latest) {
+                        self.check_pair(pass, cell.latest as usize, index as usize)?;
+                        cell.latest = if effect.writes() { index } else { cell.latest };
+                    } else {
+                        (cell.was_defined, cell.latest) = (cell.defined, index);
                     }
-                    if span.get().contains(&(*latest as usize)) {
-                        self.check_pair(pass, &self.out.uses[*latest as usize], each)?;
-                        if !each.effect.writes() {
-                            continue;
-                        }
+                    if effect.reads() && !cell.was_defined {
+                        return Err(self.unwritten(pass, &self.out.uses[index as usize], place));
                     }
-                    *latest = index as u32;
+                    cell.defined |= effect.writes();
                 }
-                if each.role == Role::Attachment {
-                    self.choose_load(pass, index, cells)?;
+                if role == Role::Attachment {
+                    self.choose_load(pass, index as usize, cells)?;
                 }
-            }
-            for each in self.out.uses[span.get()].iter().filter(|each| each.effect.writes()) {
-                each.cells.iter().for_each(|cell| cells[cell].defined = true);
             }
         }
         Ok(())
@@ -53,7 +53,7 @@ impl Frame<'_> {
 
     #[cold]
     fn unwritten(&self, pass: usize, each: &Use, cell: usize) -> Error {
-        let (resource, role) = (each.resource as usize, self.out.role_name(each.command, each.role));
+        let (resource, role) = (each.resource as usize, self.out.role_name(each));
         self.decl.misuse(
             pass,
             Some(resource),
@@ -63,7 +63,9 @@ impl Frame<'_> {
     }
 
     /// Checks two uses of one cell by one pass, between which there can be no barrier.
-    fn check_pair(&self, pass: usize, first: &Use, second: &Use) -> Result<()> {
+    #[inline(never)]
+    fn check_pair(&mut self, pass: usize, earlier: usize, later: usize) -> Result<()> {
+        let (first, second) = (&{ self.out.uses[earlier] }, &{ self.out.uses[later] });
         let in_shader =
             |each: &Use| matches!(each.role, Role::Param(_)) && each.usage.intersects(Usage::STORAGE | Usage::ADDRESS);
         let is_raster = || self.decl.passes[pass].kind == PassKind::Raster;
@@ -72,26 +74,34 @@ impl Frame<'_> {
         let harmless = |each: &Use| !each.effect.writes();
         let beside = first.role == Role::Beside || second.role == Role::Beside;
         if first.state.layout == second.state.layout && (shared || beside || (harmless(first) && harmless(second))) {
+            // What one use would discard, the other may need.
+            if shared && [first, second].iter().any(|each| each.effect != Effect::Overwrite) {
+                for each in [earlier, later] {
+                    let effect = &mut self.out.uses[each].effect;
+                    *effect = if *effect == Effect::Overwrite { Effect::Write } else { *effect };
+                }
+            }
             return Ok(());
         }
         let name = |each: &Use| {
             let layout = Some(each.state.layout).filter(|&layout| layout != Layout::Undefined);
-            let role = self.out.role_name(each.command, each.role);
+            let role = self.out.role_name(each);
             layout.map_or(role.clone(), |layout| format!("{role} ({layout:?})"))
         };
         let problem = Problem::Conflict { first: name(first), second: name(second) };
         Err(self.decl.misuse(pass, Some(first.resource as usize), first.range.intersection(&second.range), problem))
     }
 
+    #[inline(never)]
     fn choose_load(&mut self, pass: usize, index: usize, cells: &[Cell]) -> Result<()> {
         let each = self.out.uses[index];
         let Command::Attach { baked, .. } = self.decl.commands[each.command as usize] else { unreachable!() };
-        let load = match (each.effect, each.cells.iter().find(|&cell| !cells[cell].defined)) {
+        let load = match (each.effect, each.cells.iter().find(|&cell| !cells[cell].was_defined)) {
             (Effect::Overwrite, _) if baked == NONE => Load::DontCare,
             (Effect::Overwrite, _) => Load::Clear,
             (_, None) => Load::Load,
             // Some layers hold something and others nothing, so neither loading nor clearing is right.
-            (_, Some(empty)) if each.cells.iter().any(|cell| cells[cell].defined) => {
+            (_, Some(empty)) if each.cells.iter().any(|cell| cells[cell].was_defined) => {
                 return Err(self.unwritten(pass, &each, empty));
             }
             (_, Some(_)) => Load::Clear,

@@ -13,8 +13,7 @@ pub(super) struct Scratch {
     cells: Vec<Cell>,
     /// Linked lists of readers: the pass, and the next node.
     readers: Vec<(u32, u32)>,
-    /// By pass, the latest edge from it.
-    latest: Vec<u32>,
+
     ordered: Buckets,
 }
 
@@ -31,30 +30,18 @@ struct Cell {
     queue: Queue,
 }
 
-/// Gathers the edges into one pass, without repeats.
+/// Gathers the edges into one pass.
 struct Edges<'a> {
     list: &'a mut Vec<Edge>,
-    latest: &'a mut [u32],
-    first: u32,
     pass: u32,
 }
 
 impl Edges<'_> {
     #[inline(always)]
     fn add(&mut self, from: u32, resource: u32, hazard: Hazard, attachment: bool) {
-        if from == self.pass || from == NONE {
-            return;
-        }
-        let (latest, in_render_pass) = (&mut self.latest[from as usize], attachment);
-        if (self.first..self.list.len() as u32).contains(latest) {
-            let edge = &mut self.list[*latest as usize];
-            edge.attachment |= attachment;
-            if edge.in_render_pass && !in_render_pass {
-                *edge = Edge { resource, hazard, in_render_pass, ..*edge };
-            }
-        } else {
-            *latest = self.list.len() as u32;
-            self.list.push(Edge { from, resource, hazard, in_render_pass, attachment });
+        // This is also false for no pass at all.
+        if from < self.pass {
+            self.list.push(Edge { from, resource, hazard, attachment });
         }
     }
 
@@ -68,36 +55,32 @@ impl Edges<'_> {
 }
 
 impl Frame<'_> {
-    pub(super) fn find_dependencies(&mut self, Scratch { cells, readers, latest, ordered }: &mut Scratch) {
+    pub(super) fn find_dependencies(&mut self, Scratch { cells, readers, ordered }: &mut Scratch) {
         let (decl, out) = (self.decl, &mut *self.out);
         let (layout, queue, parting) = (Layout::Undefined, Queue::Graphics, Hazard::Layout);
         let unused =
             Cell { writer: NONE, readers: NONE, earlier_readers: NONE, parting, attached: false, layout, queue };
         refill(cells, out.cell_count, unused);
-        refill(latest, out.passes.len(), NONE);
         readers.clear();
         out.edges.clear();
-        if !decl.edges.is_empty() {
-            ordered.fill(out.passes.len(), decl.edges.iter().map(|&(earlier, later)| (later, earlier)));
+        let has_order = !decl.edges.is_empty();
+        if has_order {
+            let running = decl.edges.iter().filter(|(earlier, _)| out.passes[*earlier as usize].runs());
+            ordered.fill(out.passes.len(), running.map(|&(earlier, later)| (later, earlier)));
         }
-        for index in 0..out.passes.len() {
-            let pass = &out.passes[index];
-            if !pass.runs() {
-                continue;
-            }
-            let first = out.edges.len() as u32;
-            let mut edges = Edges { list: &mut out.edges, latest, first, pass: index as u32 };
+        let cells = &mut cells[..];
+        for (index, pass) in (0..).zip(&mut out.passes).filter(|(_, pass)| pass.runs()) {
+            let (start, mut edges) = (out.edges.len(), Edges { list: &mut out.edges, pass: index });
             for each in &out.uses[pass.uses.get()] {
-                each.cells.iter().for_each(|cell| follow(&mut cells[cell], each, pass.queue, &mut edges, readers));
-            }
-            if !decl.edges.is_empty() {
-                for &earlier in ordered.get(index).iter().filter(|&&earlier| out.passes[earlier as usize].runs()) {
-                    // Beside any data edge from that pass, which would wait only for the stages that use the data.
-                    let (resource, hazard) = (NONE, Hazard::Order);
-                    out.edges.push(Edge { from: earlier, resource, hazard, in_render_pass: false, attachment: false });
+                for cell in each.cells.iter() {
+                    follow(&mut cells[cell], each, pass.queue, &mut edges, readers);
                 }
             }
-            out.passes[index].edges = Span { start: first, end: out.edges.len() as u32 };
+            if has_order {
+                let edge = |&from| Edge { from, resource: NONE, hazard: Hazard::Order, attachment: false };
+                out.edges.extend(ordered.get(index as usize).iter().map(edge));
+            }
+            pass.edges = Span::new(start, out.edges.len());
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Writes a compiled frame out as a [`Plan`].
 
-use super::{Barrier, Compiled, Lowered, Role, Step};
+use super::{Barrier, Compiled, KEPT, Lowered, OUTPUT, Role, Step};
 use crate::graph::{NONE, Span, Structure};
 use crate::model::{Layout, Profile, State};
-use crate::plan::{self, Plan};
+use crate::plan::{self, Fate, Plan};
 
 fn index(index: u32) -> Option<usize> {
     (index != NONE).then_some(index as usize)
@@ -23,6 +23,8 @@ pub(crate) fn explain(structure: &Structure, compiled: &Compiled, profile: &Prof
             plan::Handover { range: binding.range, state: State { layout, ..handover.state }, family: handover.family };
         resources[binding.resource as usize].handovers.push(handover);
     }
+    let mut passes: Vec<_> = (0..structure.passes.len()).map(|index| pass(structure, compiled, index)).collect();
+    compiled.merges.iter().for_each(|&(pass, merge)| passes[pass as usize].merge = Some(merge));
     let submissions = compiled.submissions.iter().enumerate().map(|(place, submission)| plan::Submission {
         queue: submission.queue,
         waits: submission.waits.into_iter().filter_map(index).collect(),
@@ -34,7 +36,7 @@ pub(crate) fn explain(structure: &Structure, compiled: &Compiled, profile: &Prof
         version: Plan::VERSION,
         families: profile.families,
         scopes: scopes.collect(),
-        passes: (0..structure.passes.len()).map(|index| pass(structure, compiled, index)).collect(),
+        passes,
         resources,
         heaps: compiled.heaps.iter().map(|heap| heap.size).collect(),
         submissions: submissions.collect(),
@@ -46,7 +48,7 @@ fn pass(structure: &Structure, compiled: &Compiled, place: usize) -> plan::Pass 
     let uses = compiled.uses_of(place).iter().map(|each| plan::Use {
         resource: each.resource as usize,
         range: each.range,
-        role: compiled.role_name(each.command, each.role).replace('`', ""),
+        role: compiled.role_name(each).replace('`', ""),
         state: each.state,
         effect: each.effect,
         ops: match (each.role, compiled.lowered[each.command as usize]) {
@@ -54,24 +56,26 @@ fn pass(structure: &Structure, compiled: &Compiled, place: usize) -> plan::Pass 
             _ => None,
         },
     });
-    let edges = compiled.edges[pass.edges.get()].iter();
-    let edges = edges.map(|edge| plan::Dependency {
+    // One edge stands for all from a pass: an order-only one if there is one, else one that needs a barrier.
+    let mut edges = compiled.edges[pass.edges.get()].to_vec();
+    edges.sort_by_key(|edge| (edge.from, edge.hazard != plan::Hazard::Order, edge.attachment));
+    edges.dedup_by_key(|edge| edge.from);
+    let edges = edges.iter().map(|edge| plan::Dependency {
         pass: edge.from as usize,
         hazard: edge.hazard,
         resource: index(edge.resource),
     });
+    let resource = pass.needed_for as usize;
+    let fate = match pass.needed_by {
+        NONE => Fate::Culled,
+        KEPT if declared.never_cull => Fate::NeverCull,
+        KEPT => Fate::CullingOff,
+        OUTPUT => Fate::Output { resource },
+        user => Fate::NeededBy { pass: user as usize, resource },
+    };
     let crate::error::Place { name, source } = structure.place(&declared.label);
     let (kind, scope) = (declared.kind, index(declared.scope));
-    plan::Pass {
-        name,
-        source,
-        kind,
-        scope,
-        fate: pass.fate,
-        uses: uses.collect(),
-        waits_for: edges.collect(),
-        merge: pass.merge,
-    }
+    plan::Pass { name, source, kind, scope, fate, uses: uses.collect(), waits_for: edges.collect(), merge: None }
 }
 
 fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::Resource {
@@ -88,7 +92,12 @@ fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::R
         entry: structure.entries[declared.entry.get()].to_vec(),
         exit: compiled.exits[resource.exit.get()].to_vec(),
         handovers: Vec::new(),
-        memory: (resource.needs.size > 0).then_some(resource.memory),
+        memory: (resource.needs.size > 0).then_some(plan::Placement {
+            heap: resource.heap as usize,
+            offset: resource.offset,
+            size: resource.needs.size,
+            levels: resource.levels,
+        }),
     }
 }
 

@@ -11,8 +11,8 @@ impl Frame<'_> {
         let drawn = out.edges[out.passes[pass].edges.get()].iter().filter(|edge| edge.attachment);
         let with = drawn.map(|edge| edge.from as usize).max_by_key(|&from| (out.passes[from].level, from))?;
         let obstacle = self.obstacle(with, pass, floor);
+        self.out.merges.push((pass as u32, Merge { with, obstacle }));
         let passes = &mut self.out.passes;
-        passes[pass].merge = Some(Merge { with, obstacle });
         obstacle.is_none().then(|| {
             passes[with].follower = pass as u32;
             passes[pass].leader = passes[with].leader;
@@ -30,7 +30,7 @@ impl Frame<'_> {
         let loads = |target: &Target| matches!(out.lowered[target.command as usize], Lowered::Attach(Load::Load, _));
         let blocker = out.edges[out.passes[later].edges.get()].iter().find(|edge| {
             let from = &out.passes[edge.from as usize];
-            from.level >= host.level && !(edge.in_render_pass && from.leader == host.leader)
+            from.level >= host.level && !(edge.attachment && from.leader == host.leader)
         });
         let multiview = decl.passes[later].multiview;
         // Inside a multiview render pass, a timestamp would take a query for each view.

@@ -11,28 +11,29 @@ mod compiled;
 mod contents;
 mod cull;
 mod dependencies;
+mod exits;
 mod explain;
+mod form;
+mod kinds;
 mod lifetimes;
 mod merge;
 mod options;
 mod order;
 mod packing;
 mod queues;
-mod raster;
 mod schedule;
-mod transfers;
-mod uses;
+mod targets;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use check::{check_baked, check_counts, check_desc, check_viewport};
+pub(crate) use check::{check_baked, check_counts, check_desc, check_viewport, check_work};
 pub(crate) use compiled::*;
 pub(crate) use explain::explain;
 pub use options::Options;
-pub(crate) use raster::{Target, Targets, check_work};
+pub(crate) use targets::{Target, Targets};
 
 use crate::error::{Problem, Result};
-use crate::graph::Declaration;
+use crate::graph::{Declaration, Span};
 use crate::model::{Desc, Profile};
 use crate::shader::Programs;
 
@@ -45,7 +46,7 @@ pub const MAX_SCOPE_DEPTH: usize = 256;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Requirements {
     pub size: u64,
-    pub alignment: u64,
+    pub alignment: u32,
     /// The memory types it may lie in. Only equal classes share a heap.
     pub class: u32,
 }
@@ -73,7 +74,8 @@ pub(crate) struct Compiler {
 
 #[derive(Default)]
 struct Scratch {
-    links: uses::Scratch,
+    forms: form::Forms,
+    kinds: kinds::Kinds,
     cells: cells::Scratch,
     contents: Vec<contents::Cell>,
     needed: Vec<u32>,
@@ -90,7 +92,6 @@ struct Frame<'a> {
     decl: &'a Declaration,
     profile: &'a Profile,
     options: &'a Options,
-    statics: &'a FxHashMap<u32, Desc>,
     out: &'a mut Compiled,
 }
 
@@ -98,6 +99,11 @@ impl Compiler {
     pub fn new(profile: Profile) -> Compiler {
         let (programs, statics, scratch) = Default::default();
         Compiler { profile, programs, statics, scratch }
+    }
+
+    /// Call this when a pipeline or static resource is gone, as what is known of passes may refer to it.
+    pub fn forget_forms(&mut self) {
+        self.scratch.forms = form::Forms::default();
     }
 
     /// Compiles `decl` into `out`, whose memory it reuses.
@@ -109,13 +115,17 @@ impl Compiler {
         out: &mut Compiled,
     ) -> Result<()> {
         let Compiler { profile, programs, statics, scratch } = self;
-        let mut frame = Frame { decl, profile, options, statics, out };
-        frame.check_graph()?;
-        frame.expand_uses(programs, &mut scratch.links)?;
+        check::check_graph(decl)?;
+        if scratch.kinds.is_full() || scratch.forms.is_full() {
+            (scratch.kinds, scratch.forms) = Default::default();
+        }
+        let mut frame = Frame { decl, profile, options, out };
+        frame.list_resources(&mut scratch.kinds)?;
+        frame.list_passes(&mut scratch.forms, programs, statics)?;
         frame.split_into_cells(&mut scratch.cells);
         frame.follow_contents(&mut scratch.contents)?;
         frame.cull(&mut scratch.needed);
-        frame.measure(measure, &mut scratch.lifetimes)?;
+        scratch.lifetimes.total = frame.measure(measure, &mut scratch.kinds)?;
         frame.find_dependencies(&mut scratch.dependencies);
         frame.order(&mut scratch.schedule.order)?;
         for budget in schedule::Budget::ATTEMPTS {
@@ -154,7 +164,7 @@ impl Buckets {
         refill(&mut self.ends, keys, 0);
         pairs.clone().for_each(|(key, _)| self.ends[key as usize] += 1);
         let total = self.ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
-        refill(&mut self.items, total as usize, 0);
+        self.items.resize(total as usize, 0);
         for (key, item) in pairs {
             let end = &mut self.ends[key as usize];
             self.items[*end as usize] = item;
@@ -163,8 +173,12 @@ impl Buckets {
     }
 
     #[inline]
+    fn span(&self, key: usize) -> Span {
+        Span { start: key.checked_sub(1).map_or(0, |previous| self.ends[previous]), end: self.ends[key] }
+    }
+
+    #[inline]
     fn get(&self, key: usize) -> &[u32] {
-        let start = key.checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        &self.items[start as usize..self.ends[key] as usize]
+        &self.items[self.span(key).get()]
     }
 }

@@ -1,27 +1,36 @@
 //! Packs blocks with lifetimes into one range of addresses.
 
-use super::Buckets;
+use super::refill;
+use crate::graph::NONE;
 
 /// Bytes that are needed from one level to another, both included.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Block {
     pub size: u64,
-    pub alignment: u64,
+    pub alignment: u32,
     pub levels: [u32; 2],
     pub offset: u64,
+    /// The block that had exactly these bytes just before it, where that is known.
+    pub follows: u32,
 }
 
 /// Orders blocks for placement: the heaviest goes first.
 type Weight = fn(&Block) -> (u64, u64);
 
+/// Looking at more dead blocks or gaps than this would make a fragmented heap quadratic.
+const SEARCH: usize = 64;
 /// Past this many blocks, only the linear method is tried.
 const MAX_THOROUGH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Packer {
     /// The blocks by first level.
-    pub born: Buckets,
-    died: Buckets,
+    pub by_birth: Vec<u32>,
+    /// By level, then by block: linked lists of those that are born, and of those that die.
+    heads: Vec<[u32; 2]>,
+    links: Vec<[u32; 2]>,
+    /// Blocks that have died and are still whole, in case another of their size comes.
+    spare: Vec<u32>,
     /// Free ranges below the top, in order.
     gaps: Vec<(u64, u64)>,
     queue: Vec<u32>,
@@ -33,7 +42,7 @@ impl Block {
     /// The first offset from `start` at which it is aligned and within one heap.
     #[inline]
     fn fit(&self, start: u64, heap: u64) -> u64 {
-        let offset = (start + self.alignment - 1) & !(self.alignment - 1);
+        let offset = (start + u64::from(self.alignment) - 1) & !(u64::from(self.alignment) - 1);
         if (offset ^ (offset + self.size - 1)) < heap { offset } else { offset.next_multiple_of(heap) }
     }
 }
@@ -59,26 +68,43 @@ impl Packer {
         }
     }
 
-    /// Goes through the levels, putting each block in the smallest gap that holds it. Returns the bytes it took and
-    /// the most that were live at once.
+    /// Goes through the levels, putting each block in the place of a dead one of its size, or else in the smallest gap
+    /// that holds it. Returns the bytes it took and the most that were live at once.
     fn sweep(&mut self, blocks: &mut [Block], levels: usize, heap: u64) -> (u64, u64) {
-        let by = |end: usize| (0..).zip(&*blocks).map(move |(index, block)| (block.levels[end], index));
-        self.born.fill(levels, by(0));
-        self.died.fill(levels, by(1));
-        let gaps = &mut self.gaps;
+        let Packer { by_birth, heads, links, spare, gaps, .. } = self;
+        refill(heads, levels, [NONE; 2]);
+        links.resize(blocks.len(), [NONE; 2]);
+        for (index, (block, link)) in blocks.iter().zip(&mut *links).enumerate().rev() {
+            *link = [0, 1].map(|end| std::mem::replace(&mut heads[block.levels[end] as usize][end], index as u32));
+        }
+        by_birth.clear();
+        spare.clear();
         gaps.clear();
         let (mut top, mut alive, mut least) = (0, 0, 0);
-        for level in 0..levels {
-            for &index in self.born.get(level) {
-                let block = &mut blocks[index as usize];
-                block.offset = take(gaps, &mut top, block, heap);
+        for &[mut born, mut dead] in &*heads {
+            while let Some(&block) = blocks.get(born as usize) {
+                let suits =
+                    |dead: &Block| dead.size == block.size && dead.offset & (u64::from(block.alignment) - 1) == 0;
+                let place = match (0..spare.len()).rev().take(SEARCH).find(|&at| suits(&blocks[spare[at] as usize])) {
+                    Some(found) => (blocks[spare[found] as usize].offset, spare.swap_remove(found)),
+                    None => {
+                        spare
+                            .drain(..)
+                            .map(|dead| &blocks[dead as usize])
+                            .for_each(|dead| give(gaps, dead.offset, dead.offset + dead.size));
+                        (take(gaps, &mut top, &block, heap), NONE)
+                    }
+                };
+                (blocks[born as usize].offset, blocks[born as usize].follows) = place;
                 alive += block.size;
+                by_birth.push(born);
+                born = links[born as usize][0];
             }
             least = least.max(alive);
-            for &index in self.died.get(level) {
-                let block = &blocks[index as usize];
-                give(gaps, block.offset, block.offset + block.size);
+            while let Some(block) = blocks.get(dead as usize) {
                 alive -= block.size;
+                spare.push(dead);
+                dead = links[dead as usize][1];
             }
         }
         (top, least)
@@ -91,7 +117,7 @@ impl Packer {
         self.queue.sort_unstable_by_key(|&index| (std::cmp::Reverse(weight(&blocks[index as usize])), index));
         self.placed.clear();
         for &index in &self.queue {
-            let mut block = Block { offset: 0, ..blocks[index as usize] };
+            let mut block = Block { offset: 0, follows: NONE, ..blocks[index as usize] };
             for (other, _) in &self.placed {
                 if other.offset >= block.offset + block.size {
                     break;
@@ -109,8 +135,6 @@ impl Packer {
 
 #[inline]
 fn take(gaps: &mut Vec<(u64, u64)>, top: &mut u64, block: &Block, heap: u64) -> u64 {
-    /// Looking at more gaps would make a fragmented heap quadratic.
-    const SEARCH: usize = 64;
     let mut best: Option<(u64, usize)> = None;
     for (index, &(start, end)) in gaps.iter().enumerate().rev().take(SEARCH) {
         if block.fit(start, heap) + block.size <= end && best.is_none_or(|(size, _)| end - start <= size) {
@@ -160,12 +184,18 @@ mod tests {
             let block = |_| {
                 let first = random.u32(..12);
                 let levels = [first, random.u32(first..12)];
-                Block { size: random.u64(1..5000), alignment: 1 << random.u32(..10), levels, offset: 0 }
+                Block {
+                    size: 100 * random.u64(1..12).pow(2),
+                    alignment: 1 << random.u32(..10),
+                    levels,
+                    offset: 0,
+                    follows: NONE,
+                }
             };
             let mut blocks: Vec<Block> = (0..30).map(block).collect();
             packer.pack(&mut blocks, 12, heap);
             for (index, a) in blocks.iter().enumerate() {
-                assert_eq!((a.offset % a.alignment, a.offset / heap), (0, (a.offset + a.size - 1) / heap));
+                assert_eq!((a.offset % u64::from(a.alignment), a.offset / heap), (0, (a.offset + a.size - 1) / heap));
                 for b in blocks[..index].iter().filter(|b| a.levels[0] <= b.levels[1] && b.levels[0] <= a.levels[1]) {
                     assert!(a.offset + a.size <= b.offset || b.offset + b.size <= a.offset, "{a:?} meets {b:?}");
                 }

@@ -30,8 +30,8 @@ pub(super) struct Batch {
 pub(super) struct Scratch {
     /// By level, then queue.
     pub batches: Vec<Batch>,
-    /// By batch; the passes of a render pass are together.
-    pub passes: Vec<u32>,
+    /// By batch, then in the order of declaration.
+    pub passes: Buckets,
     /// By pass.
     batch_of: Vec<u32>,
     sorted: Buckets,
@@ -40,30 +40,26 @@ pub(super) struct Scratch {
 impl Frame<'_> {
     pub(super) fn batch(&mut self, scratch: &mut Scratch) {
         let (decl, out) = (self.decl, &*self.out);
-        let Scratch { batches, passes, sorted, .. } = scratch;
-        let used = out.passes.iter().filter(|pass| pass.runs()).fold(1, |used, pass| used | 1 << pass.queue as u32);
-        let queues = if used == 1 { 1 } else { 3 };
-        let leaders = (0..).zip(&out.passes).filter(|(index, pass)| pass.runs() && pass.leader == *index);
-        sorted.fill(
+        let Scratch { batches, passes, .. } = scratch;
+        let running = (0..).zip(&out.passes).filter(|(_, pass)| pass.runs());
+        let is_async = self.options.async_queues && running.clone().any(|(_, pass)| pass.queue != Queue::Graphics);
+        let queues = if is_async { 3 } else { 1 };
+        passes.fill(
             (out.closing as usize + 1) * queues,
-            leaders.map(|(index, pass)| (pass.level * queues as u32 + pass.queue as u32, index)),
+            running.map(|(index, pass)| (pass.level * queues as u32 + pass.queue as u32, index)),
         );
         // With one queue and nothing to acquire, the first level's barriers can open the frame too.
-        let opens = queues > 1 || decl.entries.iter().any(|rest| rest.foreign.is_some());
+        let opens = is_async || decl.entries.iter().any(|rest| rest.foreign.is_some());
         batches.clear();
-        passes.clear();
         for level in 0..=out.closing {
             for &queue in &Queue::ALL[..queues] {
-                let start = passes.len();
-                for &leader in sorted.get(level as usize * queues + queue as usize) {
-                    passes.extend(out.group(leader).map(|pass| pass as u32));
-                }
+                let own = passes.span(level as usize * queues + queue as usize);
                 let frames = queue == Queue::Graphics && (level == out.closing || (level == 0 && opens));
-                if passes.len() > start || frames {
+                if own.start < own.end || frames {
                     batches.push(Batch {
                         level,
                         queue,
-                        passes: Span::new(start, passes.len()),
+                        passes: own,
                         before: Span::default(),
                         after: Span::default(),
                         beside: [level; 2],
@@ -75,7 +71,7 @@ impl Frame<'_> {
                 }
             }
         }
-        if queues > 1 {
+        if is_async {
             self.find_waits(scratch);
             find_overlaps(&mut scratch.batches);
         }
@@ -90,7 +86,7 @@ impl Frame<'_> {
         for index in 0..batches.len() {
             let own = batches[index].queue as usize;
             let mut needs = if index == batches.len() - 1 { latest } else { [Some(0), None, None] };
-            for &pass in &passes[batches[index].passes.get()] {
+            for &pass in &passes.items[batches[index].passes.get()] {
                 batch_of[pass as usize] = index as u32;
                 for edge in &out.edges[out.passes[pass as usize].edges.get()] {
                     let need = &mut needs[out.passes[edge.from as usize].queue as usize];
@@ -111,14 +107,15 @@ impl Frame<'_> {
     /// Marks the first batch that touches a resource which the host's semaphores guard.
     fn find_gate(&self, Scratch { batches, passes, .. }: &mut Scratch) {
         let decl = self.decl;
-        let mut gated = decl.resources.iter().filter(|resource| resource.gated).peekable();
+        let lasting = self.out.lasting.iter().map(|&index| &decl.resources[index as usize]);
+        let mut gated = lasting.filter(|resource| resource.gated).peekable();
         if gated.peek().is_none() {
             return;
         }
         let acquired =
             gated.any(|resource| decl.entries[resource.entry.get()].iter().any(|rest| rest.foreign.is_some()));
         let touches = |batch: &Batch| {
-            let mut uses = passes[batch.passes.get()].iter().flat_map(|&pass| self.out.uses_of(pass as usize));
+            let mut uses = passes.items[batch.passes.get()].iter().flat_map(|&pass| self.out.uses_of(pass as usize));
             acquired || uses.any(|each| decl.resources[each.resource as usize].gated)
         };
         let first = batches.iter().position(touches).unwrap_or(batches.len() - 1);
@@ -145,7 +142,7 @@ impl Frame<'_> {
             let start = out.steps.len();
             for &batch in sorted.get(index) {
                 let Batch { level, before, after, passes: own, .. } = batches[batch as usize];
-                let leaders = passes[own.get()].iter().filter(|&&pass| out.passes[pass as usize].leader == pass);
+                let leaders = passes.items[own.get()].iter().filter(|&&pass| out.passes[pass as usize].leader == pass);
                 out.steps.extend((before.start < before.end).then_some(Step::Before { level, barriers: before }));
                 out.steps.extend(leaders.map(|&leader| Step::Group { level, leader }));
                 out.steps.extend((after.start < after.end).then_some(Step::After { level, barriers: after }));

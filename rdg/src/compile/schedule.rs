@@ -74,24 +74,27 @@ impl Frame<'_> {
     }
 
     fn assign_levels(&mut self, order: &[u32], windows: &[u32]) {
-        let options = self.options;
+        let (options, declared) = (self.options, &self.decl.passes[..]);
         let mut random = options.shuffle.map(fastrand::Rng::with_seed);
+        let in_order = !options.reorder || random.is_some();
+        let may_wait = in_order || options.full_barriers || !windows.is_empty();
         let (mut floor, mut top, mut windows) = (1, 0, windows.iter().peekable());
+        self.out.merges.clear();
         for (position, &index) in (0..).zip(order) {
-            let apart = random.as_mut().is_some_and(|random| random.u8(..4) == 0);
-            if windows.next_if_eq(&&position).is_some() || options.full_barriers || apart {
+            let mut apart = || random.as_mut().is_some_and(|random| random.u8(..4) == 0);
+            if may_wait && (windows.next_if_eq(&&position).is_some() || options.full_barriers || apart()) {
                 floor = top + 1;
             }
-            let pass = &mut self.out.passes[index as usize];
-            (pass.leader, pass.follower, pass.merge) = (index, NONE, None);
-            let edges = self.out.edges[pass.edges.get()].iter();
-            let mut level = edges.fold(floor, |level, edge| level.max(self.out.passes[edge.from as usize].level + 1));
-            if self.decl.passes[index as usize].kind == PassKind::Raster {
-                level = self.merge(index as usize, floor).unwrap_or(level);
+            let (passes, index) = (&mut self.out.passes[..], index as usize);
+            let edges = self.out.edges[passes[index].edges.get()].iter();
+            let mut level = edges.fold(floor, |level, edge| level.max(passes[edge.from as usize].level + 1));
+            (passes[index].level, passes[index].leader, passes[index].follower) = (level, index as u32, NONE);
+            if declared[index].kind == PassKind::Raster {
+                level = self.merge(index, floor).unwrap_or(level);
+                self.out.passes[index].level = level;
             }
-            self.out.passes[index as usize].level = level;
             top = top.max(level);
-            if !options.reorder || random.is_some() {
+            if in_order {
                 floor = level;
             }
         }

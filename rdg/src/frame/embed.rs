@@ -13,7 +13,7 @@ use crate::compile::Options;
 use crate::error::{Problem, Result};
 use crate::graph::Resource;
 use crate::model::State;
-use crate::plan::Rest;
+use crate::plan::{Origin, Rest};
 
 /// A frame that was recorded into the host's command buffer. Report it to [`Runtime::submitted`], or
 /// [`abandon`](Self::abandon) it. Until then, no other graph can import what it uses.
@@ -36,11 +36,13 @@ impl Graph<'_> {
     /// The semaphore is the device's and outlives the frame. If it is binary, its signal has been submitted and
     /// `value` is ignored.
     pub unsafe fn wait_before(&mut self, resource: impl Into<Resource>, semaphore: vk::Semaphore, value: u64) {
-        let (resource, session) = (resource.into(), &mut *self.session);
-        if resource.graph != session.decl.id {
-            return self.refuse(None, Problem::ForeignHandle { role: "the resource behind a semaphore".into() });
-        }
-        session.decl.resources[resource.binding.resource as usize].gated = true;
+        let (resource, id, session) = (resource.into(), self.session.decl.id, &mut *self.session);
+        let declared = session.decl.resources.get_mut(resource.binding.resource as usize);
+        let Some(declared) = declared.filter(|declared| resource.graph == id && declared.origin == Origin::Persistent)
+        else {
+            return self.refuse(None, Problem::invalid("only an import of this graph can wait for a semaphore"));
+        };
+        declared.gated = true;
         session.host.waits.push((semaphore, value));
     }
 

@@ -195,7 +195,7 @@ impl<'a> Graph<'a> {
         let decl = &mut self.session.decl;
         let (label, first_command, first_baked) =
             (decl.label(name), decl.commands.len() as u32, decl.baked.len() as u32);
-        let (queue, scope) = (Queue::Graphics, self.scope);
+        let (first_binding, queue, scope) = (decl.bindings.len() as u32, Queue::Graphics, self.scope);
         decl.passes.push(PassDecl {
             label,
             kind,
@@ -204,6 +204,7 @@ impl<'a> Graph<'a> {
             multiview: false,
             scope,
             first_command,
+            first_binding,
             first_baked,
         });
         Pass::new(self)

@@ -85,6 +85,9 @@ impl Session {
     /// Frees the pipelines that users have dropped, and what has been idle for `age` frames.
     pub fn sweep(&mut self, age: u64) {
         let (dead, frame) = (self.compiler.programs.sweep(), self.stats.frames);
+        if !dead.is_empty() {
+            self.compiler.forget_forms();
+        }
         let uses_dead = |compiled: &Compiled| compiled.links.iter().any(|link| dead.contains(&link.program.id));
         self.cache.plans.retain(|plan| plan.last_used + age > frame && !uses_dead(&plan.compiled));
         if let Some(engine) = &mut self.engine {

@@ -107,6 +107,7 @@ impl Session {
             }
         }
         if self.compiler.statics.len() < known {
+            self.compiler.forget_forms();
             self.cache
                 .plans
                 .retain(|plan| plan.compiled.statics.iter().all(|id| self.compiler.statics.contains_key(id)));

@@ -140,8 +140,9 @@ pub(crate) struct PassDecl {
     pub never_cull: bool,
     pub multiview: bool,
     pub scope: u32,
-    /// Its commands and baked words end where those of the next pass begin.
+    /// Its commands, bindings and baked words end where those of the next pass begin.
     pub first_command: u32,
+    pub first_binding: u32,
     pub first_baked: u32,
 }
 
@@ -325,6 +326,12 @@ impl Structure {
     #[inline]
     pub fn commands(&self, pass: usize) -> &[Command] {
         &self.commands[self.command_range(pass)]
+    }
+
+    #[inline]
+    pub fn bindings(&self, pass: usize) -> &[Binding] {
+        let end = self.passes.get(pass + 1).map_or(self.bindings.len(), |next| next.first_binding as usize);
+        &self.bindings[self.passes[pass].first_binding as usize..end]
     }
 
     pub fn name(&self, name: Span) -> &str {

@@ -7,21 +7,33 @@ use serde::{Deserialize, Serialize};
 
 use super::Aspects;
 
+/// Of the flags here only two lie past bit 29, at 36 and 37. Moving them down lets a set fit in 32 bits.
+const fn pack(raw: u64) -> u32 {
+    let packed = (raw & LOW_BITS | raw >> 6 & !LOW_BITS) as u32;
+    assert!(unpack(packed) == raw);
+    packed
+}
+
+const fn unpack(packed: u32) -> u64 {
+    packed as u64 & LOW_BITS | (packed as u64 & !LOW_BITS) << 6
+}
+
+const LOW_BITS: u64 = (1 << 30) - 1;
+
 macro_rules! vulkan_flags {
     ($(#[$doc:meta])* $flags:ident as $raw:ident: $($name:ident = $bit:ident,)*) => {
         bitflags::bitflags! {
             $(#[$doc])*
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-            pub struct $flags: u64 {
-                $(#[doc = concat!("Vulkan's `", stringify!($bit), "`.")] const $name = vk::$raw::$bit.as_raw();)*
+            pub struct $flags: u32 {
+                $(#[doc = concat!("Vulkan's `", stringify!($bit), "`.")] const $name = pack(vk::$raw::$bit.as_raw());)*
             }
         }
 
         impl $flags {
             /// The Vulkan flags.
-            pub const fn raw(self) -> vk::$raw {
-                vk::$raw::from_raw(self.bits())
-            }
+            #[inline]
+ pub const fn raw(self) -> vk::$raw { vk::$raw::from_raw(unpack(self.bits())) }
         }
 
         impl fmt::Display for $flags {

@@ -67,14 +67,12 @@ impl Objects {
                     Home::Download(offset)
                 }
                 Origin::Transient if !resource.used => Home::Unused,
-                Origin::Transient => match (declared.desc, self.heaps.store(heaps[resource.memory.heap])) {
-                    (Desc::Buffer { .. }, Store::Buffers(buffer)) => {
-                        Home::Buffer(buffer.clone(), resource.memory.offset)
-                    }
+                Origin::Transient => match (declared.desc, self.heaps.store(heaps[resource.heap as usize])) {
+                    (Desc::Buffer { .. }, Store::Buffers(buffer)) => Home::Buffer(buffer.clone(), resource.offset),
                     (Desc::Buffer { .. }, Store::Images { .. }) => unreachable!("buffers have heaps of their own"),
                     (Desc::Texture(desc), store) => {
                         let (desc, name) = (desc.with_usage(resource.usage), decl.name(declared.label.name));
-                        Home::Image(store.image(&self.device, desc, resource.memory.offset, frame, name)?)
+                        Home::Image(store.image(&self.device, desc, resource.offset, frame, name)?)
                     }
                 },
             });

@@ -108,7 +108,7 @@ impl Device {
             )
         };
         let vk::MemoryRequirements { size, alignment, memory_type_bits } = needs.memory_requirements;
-        Ok(Requirements { size, alignment, class: memory_type_bits })
+        Ok(Requirements { size, alignment: alignment as u32, class: memory_type_bits })
     }
 
     /// The queue families that share a concurrent resource; none if there is only one.

@@ -1,32 +1,38 @@
-//! Expands each command into the ranges it uses, with their states, and checks each use on its own.
+//! Works out the form of a pass: the ranges that each command uses, with their states. Checks each use on its own.
+
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::check::{check_baked, check_link, check_state, describe_misfit, fits, require};
-use super::{Cells, Frame, Lowered, Pass, Role, Use, refill};
+use super::{Form, Links};
+use crate::compile::check::{check_link, check_state, describe_misfit, fits, require};
+use crate::compile::{Cells, Role, Use};
 use crate::error::{Error, Problem, Result};
-use crate::graph::{Binding, ByAddress, Command, Marks, NONE, Shape, Span, Work};
-use crate::model::{Access, Aspects, Desc, Effect, Features, Layout, Queue, Range, Stages, State, Usage};
-use crate::plan::{Fate, Origin, PassKind};
-use crate::shader::{Link, Param, Programs, Transfer};
+use crate::graph::{Binding, ByAddress, Command, Declaration, Marks, NONE, Shape, Work};
+use crate::model::{Access, Aspects, Desc, Effect, Features, Layout, Profile, Queue, Range, Stages, State, Usage};
+use crate::plan::{Origin, PassKind};
+use crate::shader::{Link, Param, Programs};
 
-#[derive(Default)]
-pub(super) struct Scratch {
-    /// By pipeline and the address of the shape, an index into the frame's links.
-    seen: FxHashMap<(u64, usize), u32>,
-    links: Vec<std::sync::Arc<Link>>,
+pub(super) struct Expander<'a> {
+    pub decl: &'a Declaration,
+    pub profile: &'a Profile,
+    pub statics: &'a FxHashMap<u32, Desc>,
+    pub programs: &'a mut Programs,
+    pub links: &'a mut Links,
+    pub form: &'a mut Form,
+    /// Past the last pass, for the hand-overs.
+    pub pass: usize,
+    pub bound: Bound,
 }
 
 /// The place of a binding in the graph.
 #[derive(Clone, Copy)]
 pub(super) struct At {
-    pub pass: usize,
     pub command: u32,
     pub binding: u32,
 }
 
 impl At {
-    #[inline]
     pub fn with(self, binding: u32) -> At {
         At { binding, ..self }
     }
@@ -35,31 +41,17 @@ impl At {
 /// What earlier commands of a pass have bound.
 #[derive(Default)]
 pub(super) struct Bound {
-    pub link: Option<u32>,
+    pub link: Option<Arc<Link>>,
     /// A bit for each slot.
     pub vertices: u32,
     pub indices: bool,
 }
 
-impl<'a> Frame<'a> {
-    pub(super) fn expand_uses(&mut self, programs: &mut Programs, scratch: &mut Scratch) -> Result<()> {
-        let (decl, out) = (self.decl, &mut *self.out);
-        out.passes.clear();
-        out.uses.clear();
-        out.statics.clear();
-        out.constants.clear();
-        out.addresses.clear();
-        out.links.clear();
-        out.constant_bytes = 0;
-        refill(&mut out.lowered, decl.commands.len(), Lowered::Nothing);
-        scratch.seen.clear();
-        scratch.links.clear();
-        for pass in 0..decl.passes.len() {
-            self.expand_pass(pass, programs, scratch)?;
-        }
-        let start = self.out.uses.len();
+impl<'a> Expander<'a> {
+    pub fn expand_handovers(&mut self) -> Result<()> {
+        let decl = self.decl;
         for handover in &decl.handovers {
-            let at = At { pass: decl.passes.len(), command: NONE, binding: handover.binding };
+            let at = At { command: 0, binding: handover.binding };
             let (binding, desc) = self.view(at, Role::Handover)?;
             let persistent = binding.tracked().is_some_and(|index| decl.resources[index].origin == Origin::Persistent);
             self.ensure(at, Problem::unless(persistent, "only an imported or exported resource can be handed over"))?;
@@ -67,44 +59,39 @@ impl<'a> Frame<'a> {
             let effect = if handover.complete { Effect::Read } else { Effect::Touch };
             self.add_whole_slices(at, Role::Handover, usage, handover.state, effect)?;
         }
-        self.out.handovers = Span::new(start, self.out.uses.len());
         Ok(())
     }
 
-    #[inline]
-    fn expand_pass(&mut self, pass: usize, programs: &mut Programs, scratch: &mut Scratch) -> Result<()> {
-        let (decl, start) = (self.decl, self.out.uses.len());
-        let declared = &decl.passes[pass];
-        let targets = (declared.kind == PassKind::Raster).then(|| self.attach(pass)).transpose()?;
-        let mut bound = Bound::default();
+    pub fn expand_pass(&mut self) -> Result<()> {
+        let (decl, pass) = (self.decl, self.pass);
+        let targets = (decl.passes[pass].kind == PassKind::Raster).then(|| self.attach()).transpose()?;
         for index in decl.command_range(pass) {
-            let at = At { pass, command: index as u32, binding: NONE };
+            let at = At { command: index as u32, binding: NONE };
             match decl.commands[index] {
-                Command::Bind { pipeline, shape, bindings, values } => {
-                    let link = self.link(at, pipeline, shape, programs, scratch)?;
-                    bound.link = Some(link);
-                    self.bind(at.with(bindings), values, link, &scratch.links[link as usize])?;
-                    if let Some(targets) = &targets {
-                        self.check_pipeline(at, targets, &scratch.links[link as usize].program)?;
+                Command::Bind { pipeline, shape, bindings, .. } => {
+                    let link = self.link(at, pipeline, shape)?;
+                    for (index, param) in link.params.iter().enumerate() {
+                        self.param(at.with(bindings + param.binding), index, param, &link)?;
                     }
+                    targets.iter().try_for_each(|targets| self.check_pipeline(at, targets, &link.program))?;
                 }
                 Command::Require { resource, state } => {
                     self.explicit(at.with(resource), decl.states[state as usize])?
                 }
                 Command::Vertices { slot, buffer } => {
                     self.ensure(at, Problem::within("the vertex slot", slot, 15u32))?;
-                    bound.vertices |= 1 << slot;
+                    self.bound.vertices |= 1 << slot;
                     let state = (Stages::VERTEX_ATTRIBUTE_INPUT, Access::VERTEX_READ);
                     self.fixed_input(at.with(buffer), Role::Vertices, Usage::VERTEX, state, 1, 0)?;
                 }
                 Command::Indices { buffer, wide } => {
-                    bound.indices = true;
+                    self.bound.indices = true;
                     let (state, bytes) = ((Stages::INDEX_INPUT, Access::INDEX_READ), if wide { 4 } else { 2 });
                     self.fixed_input(at.with(buffer), Role::Indices, Usage::INDEX, state, bytes, 0)?;
                 }
-                Command::Direct { work, .. } => self.ensure(at, self.check_bound(work, &bound))?,
+                Command::Direct { work, .. } => self.ensure(at, self.check_bound(work))?,
                 Command::Indirect { work, arguments, counter, draws } => {
-                    self.ensure(at, self.check_bound(work, &bound))?;
+                    self.ensure(at, self.check_bound(work))?;
                     self.indirect(at, work, arguments, counter, draws)?;
                 }
                 Command::Copy { from, to, region } => self.copy(at.with(from), at.with(to), region)?,
@@ -116,80 +103,29 @@ impl<'a> Frame<'a> {
                 Command::Attach { .. } | Command::Viewport { .. } | Command::Closure { .. } => {}
             }
         }
-        check_baked(decl, pass, &self.profile.limits)?;
-        let uses = Span::new(start, self.out.uses.len());
-        let queue = if declared.queue == Queue::Graphics { Queue::Graphics } else { self.choose_queue(pass, uses) };
-        let (edges, leader) = (Span::default(), pass as u32);
-        self.out.passes.push(Pass {
-            uses,
-            edges,
-            fate: Fate::Culled,
-            queue,
-            level: 0,
-            leader,
-            follower: NONE,
-            merge: None,
-        });
+        self.form.queue = self.choose_queue();
         Ok(())
     }
 
     /// The queue that the pass asked for, if the device has it and it can do all that the pass does.
-    fn choose_queue(&self, pass: usize, uses: Span) -> Queue {
-        let (decl, wanted) = (self.decl, self.decl.passes[pass].queue);
-        let can_use = |each: &Use| {
-            let gated = decl.resources[each.resource as usize].gated;
-            wanted.stages().contains(each.state.stages) && !gated
-        };
-        let able = self.options.async_queues
-            && self.profile.has(wanted)
-            && self.out.uses[uses.get()].iter().all(can_use)
-            && decl.commands(pass).iter().all(|command| self.runs_on(wanted, command));
+    fn choose_queue(&self) -> Queue {
+        let (decl, wanted) = (self.decl, self.decl.passes[self.pass].queue);
+        let gated = |binding: &Binding| binding.tracked().is_some_and(|index| decl.resources[index].gated);
+        let able = self.profile.has(wanted)
+            && !decl.bindings(self.pass).iter().any(gated)
+            && self.form.uses.iter().all(|each| wanted.stages().contains(each.state.stages))
+            && decl.commands(self.pass).iter().all(|command| self.runs_on(wanted, command));
         if able { wanted } else { Queue::Graphics }
     }
 
-    #[inline]
-    fn link(
-        &mut self,
-        at: At,
-        id: u64,
-        shape: ByAddress<Shape>,
-        programs: &mut Programs,
-        scratch: &mut Scratch,
-    ) -> Result<u32> {
-        let key = (id, std::ptr::from_ref(shape.0).addr());
-        if let Some(&index) = scratch.seen.get(&key) {
-            return Ok(index);
-        }
-        let link = self.ensure(at, programs.link(id, shape))?;
-        self.ensure(at, check_link(link, self.profile))?;
-        let index = scratch.links.len() as u32;
-        scratch.seen.insert(key, index);
-        scratch.links.push(link.clone());
-        self.out.links.push(link.clone());
-        Ok(index)
+    fn link(&mut self, at: At, pipeline: u64, shape: ByAddress<Shape>) -> Result<Arc<Link>> {
+        let link = self.programs.link(pipeline, shape).cloned();
+        let link = self.ensure(at, link)?;
+        self.ensure(at, check_link(&link, self.profile))?;
+        self.form.binds.push((at.command - self.decl.passes[self.pass].first_command, self.links.intern(&link)));
+        Ok(self.bound.link.insert(link).clone())
     }
 
-    /// `at` is the command's first binding.
-    #[inline]
-    fn bind(&mut self, at: At, values: u32, index: u32, link: &Link) -> Result<()> {
-        let constants = self.out.constant_bytes.next_multiple_of(self.profile.limits.uniform_alignment);
-        self.out.lowered[at.command as usize] = Lowered::Bind { link: index, constants };
-        self.out.constant_bytes = constants + link.constant_bytes;
-        self.ensure(
-            at.with(NONE),
-            Problem::within("the size of a frame's constants", self.out.constant_bytes, 1u32 << 30),
-        )?;
-        for each in &link.constants {
-            Transfer { from: values + each.from, to: constants + each.to, ..*each }.append_to(&mut self.out.constants);
-        }
-        for &(param, to) in &link.addresses {
-            self.out.addresses.push((at.binding + link.params[param as usize].binding, constants + to));
-        }
-        (link.params.iter().enumerate())
-            .try_for_each(|(index, param)| self.param(at.with(at.binding + param.binding), index, param, link))
-    }
-
-    #[inline]
     fn param(&mut self, at: At, index: usize, param: &Param, link: &Link) -> Result<()> {
         let role = Role::Param(index as u16);
         let (binding, desc) = self.view(at, role)?;
@@ -271,8 +207,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The binding at `at` and the description of its resource, if the handle is sound.
-    #[inline(always)]
-    pub(super) fn view(&self, at: At, role: Role) -> Result<(&'a Binding, Desc)> {
+    pub fn view(&self, at: At, role: Role) -> Result<(&'a Binding, Desc)> {
         let binding = &self.decl.bindings[at.binding as usize];
         let desc = match binding.tracked() {
             Some(index) => Some(self.decl.resources[index].desc),
@@ -283,7 +218,7 @@ impl<'a> Frame<'a> {
             None => None,
         };
         let Some(desc) = desc else {
-            return Err(self.fault(at, Problem::ForeignHandle { role: self.out.role_name(at.command, role) }));
+            return Err(self.fault(at, Problem::ForeignHandle { role: role.name(self.bound.link.as_deref()) }));
         };
         if binding.marks.contains(Marks::ESCAPED) || !desc.range().contains(&binding.range) {
             return Err(self.fault(at, Problem::OutOfRange { allowed: desc.range() }));
@@ -292,14 +227,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Adds a use of all of a binding, which for a volume must have all its slices.
-    pub(super) fn add_whole_slices(
-        &mut self,
-        at: At,
-        role: Role,
-        usage: Usage,
-        state: State,
-        effect: Effect,
-    ) -> Result<()> {
+    pub fn add_whole_slices(&mut self, at: At, role: Role, usage: Usage, state: State, effect: Effect) -> Result<()> {
         let (binding, desc) = self.view(at, role)?;
         let whole = !desc.is_volume() || binding.range.count() == desc.range().count();
         self.ensure(at, Problem::unless(whole, "some slices of a volume can only be an attachment"))?;
@@ -307,9 +235,8 @@ impl<'a> Frame<'a> {
     }
 
     /// Adds a use, once the resource and its format are known to allow it.
-    #[inline(always)]
     #[allow(clippy::too_many_arguments)]
-    pub(super) fn add(
+    pub fn add(
         &mut self,
         at: At,
         role: Role,
@@ -354,34 +281,35 @@ impl<'a> Frame<'a> {
                         "a static buffer can only be read, and a static texture only sampled",
                     ),
                 )?;
-                self.out.statics.push(binding.resource);
+                self.form.statics.push(binding.resource);
             }
             return Ok(());
         }
-        let (resource, command) = (binding.resource, at.command);
-        let mut each = Use { state, range, cells: Cells::default(), resource, command, usage, role, effect };
+        let (first_binding, first_command) =
+            self.decl.passes.get(self.pass).map_or((0, 0), |pass| (pass.first_binding, pass.first_command));
+        let (resource, command) = (at.binding - first_binding, at.command - first_command);
+        self.form.divides |= range != desc.range() || range.aspects.bits().count_ones() > 1;
+        let mut each = Use { state, range, cells: Cells::one(0), resource, command, usage, role, effect };
         if range.aspects == Aspects::DEPTH | Aspects::STENCIL {
-            self.out.uses.push(Use { range: Range { aspects: Aspects::DEPTH, ..range }, ..each });
+            self.form.uses.push(Use { range: Range { aspects: Aspects::DEPTH, ..range }, ..each });
             each.range.aspects = Aspects::STENCIL;
         }
-        self.out.uses.push(each);
+        self.form.uses.push(each);
         Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn ensure<T>(&self, at: At, result: Result<T, Problem>) -> Result<T> {
+    pub fn ensure<T>(&self, at: At, result: Result<T, Problem>) -> Result<T> {
         result.map_err(|problem| self.fault(at, problem))
     }
 
     #[cold]
-    pub(super) fn fault(&self, at: At, problem: Problem) -> Error {
+    pub fn fault(&self, at: At, problem: Problem) -> Error {
         let binding =
             self.decl.bindings.get(at.binding as usize).filter(|binding| !binding.marks.contains(Marks::UPLOAD));
-        self.decl.misuse(at.pass, binding.and_then(Binding::tracked), binding.map(|binding| binding.range), problem)
+        self.decl.misuse(self.pass, binding.and_then(Binding::tracked), binding.map(|binding| binding.range), problem)
     }
 }
 
-#[inline]
 pub(super) fn check_bytes(range: Range, alignment: u32, least: u64) -> Result<(), Problem> {
     if !range.start.is_multiple_of(alignment) {
         return Err(Problem::Invalid(format!("this use needs an offset that is a multiple of {alignment}")));

@@ -1,84 +1,12 @@
-//! The attachments of a raster pass, and whether a pipeline can draw to them.
+//! The uses of a raster pass's attachments, and whether a pipeline can draw to them.
 
-use smallvec::SmallVec;
-
-use super::check::require;
-use super::uses::{At, Bound};
-use super::{Frame, Role};
+use super::expand::{At, Expander};
+use crate::compile::check::{check_work, require};
+use crate::compile::{Role, Target, Targets};
 use crate::error::{Problem, Result};
-use crate::graph::{Binding, Command, Marks, NONE, Point, Structure, Work};
+use crate::graph::{Binding, NONE, Point, Work};
 use crate::model::{Access, Desc, Effect, Features, Layout, Range, Stages, State, TextureDesc, TextureKind, Usage};
-use crate::shader::{Program, Stage};
-
-/// An `Attach` command.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Target {
-    pub point: Point,
-    pub command: u32,
-    pub texture: u32,
-    pub resolve: u32,
-    pub baked: u32,
-}
-
-impl Target {
-    #[inline]
-    pub fn binding<'a>(&self, structure: &'a Structure) -> &'a Binding {
-        &structure.bindings[self.texture as usize]
-    }
-
-    pub fn writes(&self, structure: &Structure) -> bool {
-        self.binding(structure).marks.contains(Marks::WRITES)
-    }
-
-    pub fn layout(&self, structure: &Structure) -> Layout {
-        match self.point {
-            Point::Color => Layout::ColorAttachment,
-            _ if self.writes(structure) => Layout::Attachment,
-            _ => Layout::ReadOnly,
-        }
-    }
-}
-
-/// The attachments of a pass. A later depth or stencil attachment replaces an earlier one.
-#[derive(Debug, Default)]
-pub(crate) struct Targets {
-    pub colors: SmallVec<[Target; 8]>,
-    pub depth: Option<Target>,
-    pub stencil: Option<Target>,
-}
-
-impl Targets {
-    pub fn of(structure: &Structure, pass: usize) -> Targets {
-        let mut targets = Targets::default();
-        for index in structure.command_range(pass) {
-            if let Command::Attach { point, texture, resolve, baked } = structure.commands[index] {
-                let target = Target { point, command: index as u32, texture, resolve, baked };
-                match point {
-                    Point::Color => targets.colors.push(target),
-                    Point::Depth => targets.depth = Some(target),
-                    Point::Stencil => targets.stencil = Some(target),
-                }
-            }
-        }
-        targets
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Target> {
-        self.colors.iter().chain(&self.depth).chain(&self.stencil)
-    }
-
-    /// The first attachment and its texture. The pass must have been checked.
-    pub fn first<'a>(&self, structure: &'a Structure) -> (&'a Binding, &'a TextureDesc) {
-        let binding = self.iter().next().expect("a checked pass has an attachment").binding(structure);
-        (binding, structure.resources[binding.resource as usize].desc.texture().expect("an attachment is a texture"))
-    }
-
-    pub fn extent(&self, structure: &Structure) -> [u32; 2] {
-        let (binding, desc) = self.first(structure);
-        let [width, height, _] = desc.extent(binding.range.mip.into());
-        [width, height]
-    }
-}
+use crate::shader::Program;
 
 /// Width, height, layers and samples.
 fn shape(binding: &Binding, desc: &TextureDesc) -> [u32; 4] {
@@ -92,11 +20,11 @@ fn mismatch(this: [u32; 4], first: [u32; 4]) -> Problem {
     Problem::AttachmentMismatch { this: text(this), first: text(first) }
 }
 
-impl<'a> Frame<'a> {
+impl<'a> Expander<'a> {
     /// Adds the uses of a pass's attachments.
-    pub(super) fn attach(&mut self, pass: usize) -> Result<Targets> {
-        let (decl, targets) = (self.decl, Targets::of(self.decl, pass));
-        let (whole, limits) = (At { pass, command: NONE, binding: NONE }, &self.profile.limits);
+    pub fn attach(&mut self) -> Result<Targets> {
+        let (decl, pass, targets) = (self.decl, self.pass, Targets::of(self.decl, self.pass));
+        let (whole, limits) = (At { command: NONE, binding: NONE }, &self.profile.limits);
         self.ensure(whole, Problem::unless(targets.iter().next().is_some(), "a raster pass needs an attachment"))?;
         self.ensure(
             whole,
@@ -104,7 +32,7 @@ impl<'a> Frame<'a> {
         )?;
         let mut first = None;
         for target in targets.iter() {
-            let at = At { pass, command: target.command, binding: target.texture };
+            let at = At { command: target.command, binding: target.texture };
             let (binding, desc) = self.attachment_view(at, Role::Attachment)?;
             let (this, first) = (shape(binding, &desc), *first.get_or_insert(shape(binding, &desc)));
             if this != first {
@@ -115,16 +43,11 @@ impl<'a> Frame<'a> {
                 self.resolve(at.with(target.resolve), target, this)?;
             }
         }
-        if let (Some(depth), Some(stencil)) = (&targets.depth, &targets.stencil) {
-            let place = |index: u32| {
-                decl.bindings.get(index as usize).map(|each| (each.resource, each.range.mip, each.range.start))
-            };
-            let same = place(depth.texture) == place(stencil.texture) && place(depth.resolve) == place(stencil.resolve);
-            self.ensure(
-                whole.with(stencil.texture),
-                Problem::unless(same, "depth and stencil must be one view, and resolve alike"),
-            )?;
-        }
+        let stencil = whole.with(targets.stencil.map_or(NONE, |stencil| stencil.texture));
+        self.ensure(
+            stencil,
+            Problem::unless(targets.planes_agree(decl), "depth and stencil must be one view, and resolve alike"),
+        )?;
         if decl.passes[pass].multiview {
             self.ensure(whole, require(self.profile, Features::MULTIVIEW, || "this pass".into()))?;
             self.ensure(
@@ -220,7 +143,7 @@ impl<'a> Frame<'a> {
         self.add(at, role, &desc, range, usage, state, effect)
     }
 
-    pub(super) fn check_pipeline(&self, at: At, targets: &Targets, program: &Program) -> Result<()> {
+    pub fn check_pipeline(&self, at: At, targets: &Targets, program: &Program) -> Result<()> {
         let (decl, state) = (self.decl, program.raster.as_ref().expect("raster passes bind raster pipelines"));
         let refuse = |target: &Target, reason: String| {
             Err(self.fault(
@@ -250,32 +173,19 @@ impl<'a> Frame<'a> {
         self.ensure(
             at,
             Problem::unless(
-                plain || !decl.passes[at.pass].multiview,
+                plain || !decl.passes[self.pass].multiview,
                 "multiview takes only vertex and fragment shaders",
             ),
         )
     }
 
     /// Checks that a draw or dispatch has all that it needs.
-    #[inline]
-    pub(super) fn check_bound(&self, work: Work, bound: &Bound) -> Result<(), Problem> {
-        let link = bound.link.ok_or_else(|| Problem::invalid("bind a pipeline before drawing or dispatching"))?;
-        check_work(work, &self.out.links[link as usize].program, bound.vertices, bound.indices)
+    pub fn check_bound(&self, work: Work) -> Result<(), Problem> {
+        let link = self
+            .bound
+            .link
+            .as_ref()
+            .ok_or_else(|| Problem::invalid("bind a pipeline before drawing or dispatching"))?;
+        check_work(work, &link.program, self.bound.vertices, self.bound.indices)
     }
-}
-
-/// Checks that `program` can do `work` with these vertex slots, and an index buffer or none.
-#[inline]
-pub(crate) fn check_work(work: Work, program: &Program, vertices: u32, indices: bool) -> Result<(), Problem> {
-    let Some(state) = &program.raster else {
-        return Problem::unless(work == Work::Dispatch, "a compute pass cannot draw");
-    };
-    Problem::unless(work != Work::Dispatch, "a raster pass cannot dispatch")?;
-    let mesh = program.shader(Stage::Mesh).is_some();
-    Problem::unless(mesh == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
-    Problem::unless(
-        vertices.trailing_ones() as usize >= state.vertices.len(),
-        "a vertex buffer of the pipeline is not bound",
-    )?;
-    Problem::unless(indices || work != Work::DrawIndexed, "an indexed draw needs an index buffer")
 }

@@ -1,7 +1,7 @@
 //! The uses of copies, blits and clears, and the rules they must keep.
 
-use super::uses::{At, check_bytes};
-use super::{Frame, Role};
+use super::expand::{At, Expander, check_bytes};
+use crate::compile::Role;
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, Command, Filter, NONE, Region};
 use crate::model::{
@@ -81,8 +81,8 @@ fn check_textures(from: &Side, to: &Side, region: Option<&Region>) -> Result<(),
     )
 }
 
-impl Frame<'_> {
-    pub(super) fn copy(&mut self, from: At, to: At, region: u32) -> Result<()> {
+impl Expander<'_> {
+    pub fn copy(&mut self, from: At, to: At, region: u32) -> Result<()> {
         let ((source, source_desc), (target, target_desc)) =
             (self.view(from, Role::Source)?, self.view(to, Role::Target)?);
         let source_side = source_desc.texture().map(|desc| Side { binding: source, desc });
@@ -117,7 +117,7 @@ impl Frame<'_> {
         )
     }
 
-    pub(super) fn blit(&mut self, from: At, to: At, filter: Filter) -> Result<()> {
+    pub fn blit(&mut self, from: At, to: At, filter: Filter) -> Result<()> {
         let ((source, source_desc), (target, target_desc)) =
             (self.view(from, Role::Source)?, self.view(to, Role::Target)?);
         let traits = |binding: &Binding, desc: &Desc| {
@@ -140,7 +140,7 @@ impl Frame<'_> {
         self.add_whole_slices(to, Role::Target, Usage::COPY_DST | Usage::BLIT_DST, TARGET, Effect::Overwrite)
     }
 
-    pub(super) fn clear(&mut self, at: At) -> Result<()> {
+    pub fn clear(&mut self, at: At) -> Result<()> {
         let (binding, desc) = self.view(at, Role::Target)?;
         let sound = match desc {
             Desc::Texture(desc) => {
@@ -157,7 +157,7 @@ impl Frame<'_> {
     }
 
     /// Whether an asynchronous queue can record `command`.
-    pub(super) fn runs_on(&self, queue: Queue, command: &Command) -> bool {
+    pub fn runs_on(&self, queue: Queue, command: &Command) -> bool {
         let binding = |index: u32| &self.decl.bindings[index as usize];
         let is_depth = |index| binding(index).range.aspects.intersects(Aspects::DEPTH | Aspects::STENCIL);
         let is_buffer = |index| binding(index).range.aspects.is_empty();
