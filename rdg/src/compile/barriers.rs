@@ -172,15 +172,42 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn serve_use(&mut self, each: &Use, state: State, pass: u32) {
+        let is_shared = self.out.is_async && self.out.resources[each.resource as usize].is_shared();
         for cell in each.cells.iter() {
-            self.serve(Request {
-                state,
-                cell,
-                resource: each.resource,
-                pass,
-                discards: each.effect == Effect::Overwrite,
-            });
+            let request =
+                Request { state, cell, resource: each.resource, pass, discards: each.effect == Effect::Overwrite };
+            if !(is_shared && self.share(&request)) {
+                self.serve(request);
+            }
         }
+    }
+
+    /// Serves a read of a shared resource, and returns whether it was one. The first read after a write puts a barrier
+    /// behind the writer, which every reader on any queue follows.
+    #[inline(never)]
+    fn share(&mut self, request: &Request) -> bool {
+        let cell = &mut self.cells[request.cell];
+        if request.state.access.intersects(Access::WRITES) || (cell.batch == self.batch && cell.read_stages.is_empty())
+        {
+            // Readers may have been on this queue since the writer, whichever queue that was on.
+            if !cell.read_stages.is_empty() {
+                (cell.queue, cell.batch) = (self.queue, self.batch - 1);
+            }
+            return false;
+        }
+        if cell.read_stages.is_empty() {
+            let dst = State::new(Stages::ALL_COMMANDS, Access::MEMORY_READ, request.state.layout);
+            let (resource, range) = (request.resource, self.out.cell_range(request.resource as usize, request.cell));
+            let (earlier, later, hazard) = (cell.writer, request.pass, Hazard::ReadAfterWrite);
+            let barrier = Barrier { src: cell.written, dst, resource, range, transfer: None, earlier, later, hazard };
+            if !self.releases.last_mut().is_some_and(|(batch, last)| *batch == cell.batch && last.join(&barrier)) {
+                self.releases.push((cell.batch, barrier));
+            }
+            (cell.written, cell.read_stages, cell.read_access) =
+                (State { access: Access::empty(), ..dst }, dst.stages, dst.access);
+        }
+        cell.pass = request.pass;
+        true
     }
 
     #[inline(always)]
@@ -251,7 +278,7 @@ impl Walk<'_> {
         let for_host = dst.stages.contains(Stages::HOST);
         let chained = State::new(if for_host { Stages::ALL_COMMANDS } else { dst.stages }, Access::empty(), layout);
         let src = if self.batch == 0 { State { layout, ..State::ANYTHING } } else { chained };
-        if crosses && keeps && !self.decl.resources[resource].concurrent {
+        if crosses && keeps && !self.decl.resources[resource].concurrent && !self.out.resources[resource].is_shared() {
             return self.transfer(before, request, src, dst);
         }
         let tenant = &self.out.resources[resource].inherited;

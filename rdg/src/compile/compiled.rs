@@ -149,6 +149,9 @@ pub(crate) struct Resource {
     pub used: bool,
     pub written: bool,
     pub is_transient: bool,
+    /// A bit for each queue, and for each layout, in which it is only read.
+    pub read_on: u8,
+    pub read_in: u16,
     /// Zero bytes unless it is transient and used.
     pub needs: Requirements,
     pub heap: u32,
@@ -160,6 +163,15 @@ pub(crate) struct Resource {
     pub inherited: Footprint,
     /// In [`Compiled::exits`].
     pub exit: Span,
+}
+
+impl Resource {
+    /// Whether the readers of a cell may run on several queues at once. They can if one barrier, straight after each
+    /// write, serves them all.
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.read_on & self.read_on.wrapping_sub(1) != 0 && self.read_in.is_power_of_two() && self.is_transient
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -233,6 +245,8 @@ pub(crate) struct Compiled {
     pub lasting: Vec<u32>,
     /// Whether any use is of less than a whole resource of one aspect.
     pub divided: bool,
+    /// Whether any pass, culled or not, is on another queue than the graphics queue.
+    pub is_async: bool,
     pub grids: Vec<Grid>,
     pub cuts: Vec<u32>,
     pub cell_count: usize,

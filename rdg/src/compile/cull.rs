@@ -3,7 +3,7 @@
 
 use super::{Frame, KEPT, Lowered, OUTPUT, Role, refill};
 use crate::graph::NONE;
-use crate::model::{Effect, Queue};
+use crate::model::{Access, Effect, Queue};
 use crate::plan::Store;
 
 impl Frame<'_> {
@@ -12,7 +12,7 @@ impl Frame<'_> {
         let (decl, out) = (self.decl, &mut *self.out);
         refill(needed, out.cell_count, NONE);
         out.lasting.iter().for_each(|&index| needed[out.all_cells(index as usize)].fill(OUTPUT));
-        let (needed, resources) = (&mut needed[..], &mut out.resources[..]);
+        let (needed, resources, is_async) = (&mut needed[..], &mut out.resources[..], out.is_async);
         for (index, (pass, declared)) in out.passes.iter_mut().zip(&decl.passes).enumerate().rev() {
             let (index, uses) = (index as u32, &out.uses[pass.uses.get()]);
             pass.needed_by = if declared.never_cull || !self.options.cull { KEPT } else { NONE };
@@ -40,6 +40,10 @@ impl Frame<'_> {
                 resource.usage |= each.usage;
                 resource.used = true;
                 resource.written |= each.effect.writes();
+                if is_async && !each.state.access.intersects(Access::WRITES) {
+                    resource.read_on |= 1 << pass.queue as u8;
+                    resource.read_in |= 1 << each.state.layout as u16;
+                }
                 if pass.queue == Queue::Graphics {
                     let footprint = &mut resource.footprint;
                     footprint.stages |= each.state.stages;

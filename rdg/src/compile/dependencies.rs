@@ -1,7 +1,7 @@
 //! Finds the edges between the passes that run.
 //!
 //! Readers of a cell in one layout and on one queue form a group, whose members are unordered. A writer, or a reader
-//! that needs another layout or queue, follows the whole group.
+//! that needs another layout or queue, follows the whole group. Queues do not part the readers of a shared resource.
 
 use super::{Buckets, Edge, Frame, Role, Use, refill};
 use crate::graph::{NONE, Span};
@@ -72,8 +72,10 @@ impl Frame<'_> {
         for (index, pass) in (0..).zip(&mut out.passes).filter(|(_, pass)| pass.runs()) {
             let (start, mut edges) = (out.edges.len(), Edges { list: &mut out.edges, pass: index });
             for each in &out.uses[pass.uses.get()] {
+                let is_shared = out.is_async && out.resources[each.resource as usize].is_shared();
+                let queue = if is_shared { Queue::Graphics } else { pass.queue };
                 for cell in each.cells.iter() {
-                    follow(&mut cells[cell], each, pass.queue, &mut edges, readers);
+                    follow(&mut cells[cell], each, queue, &mut edges, readers);
                 }
             }
             if has_order {

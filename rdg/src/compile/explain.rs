@@ -87,7 +87,7 @@ fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::R
         desc: declared.desc,
         origin: declared.origin,
         usage: resource.usage,
-        concurrent: declared.concurrent,
+        concurrent: declared.concurrent || resource.is_shared(),
         gated: declared.gated,
         entry: structure.entries[declared.entry.get()].to_vec(),
         exit: compiled.exits[resource.exit.get()].to_vec(),

@@ -70,6 +70,7 @@ impl Frame<'_> {
         {
             // An image needs some usage, even if its passes name only a layout.
             resource.usage = if resource.usage.is_empty() { Usage::SAMPLED } else { resource.usage };
+            resource.usage.set(Usage::CONCURRENT, resource.is_shared());
             let known = &mut kinds.needs[resource.kind as usize];
             resource.needs = match known.iter().find(|known| known.0 == resource.usage) {
                 Some(known) => known.1,

@@ -42,7 +42,7 @@ impl Frame<'_> {
         let (decl, out) = (self.decl, &*self.out);
         let Scratch { batches, passes, .. } = scratch;
         let running = (0..).zip(&out.passes).filter(|(_, pass)| pass.runs());
-        let is_async = self.options.async_queues && running.clone().any(|(_, pass)| pass.queue != Queue::Graphics);
+        let is_async = out.is_async && running.clone().any(|(_, pass)| pass.queue != Queue::Graphics);
         let queues = if is_async { 3 } else { 1 };
         passes.fill(
             (out.closing as usize + 1) * queues,

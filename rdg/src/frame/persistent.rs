@@ -101,7 +101,7 @@ impl Persistent {
                 texture.usage = if texture.usage.is_empty() {
                     possible_usage(texture, profile)
                 } else {
-                    texture.usage - Usage::OF_FORMAT
+                    texture.usage - Usage::OF_FORMAT - Usage::CONCURRENT
                 };
                 if (texture.usage - Usage::REINTERPRET).is_empty() {
                     return Err(Problem::UnsupportedFormat { format: texture.format, usage: Usage::SAMPLED }.into());

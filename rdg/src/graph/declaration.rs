@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{NoUninit, Pod, Zeroable};
 
-use super::{Filter, Name, Region, Resource, Sampler, Shape};
+use super::{Filter, Name, PackedSampler, Region, Resource, Sampler, Shape};
 use crate::error::{Error, Misuse, Place, Problem};
 use crate::model::{Desc, Effect, Format, Queue, Range, State};
 use crate::plan::{Origin, PassKind, Rest, Source};
@@ -86,7 +86,7 @@ bitflags::bitflags! {
 pub(crate) struct Binding {
     pub resource: u32,
     pub range: Range,
-    pub sampler: Sampler,
+    pub sampler: PackedSampler,
     pub format: Format,
     pub marks: Marks,
     pub unused: u16,
@@ -96,7 +96,7 @@ impl Binding {
     pub const NONE: Binding = Binding {
         resource: NONE,
         range: Range::bytes(0, 0),
-        sampler: Sampler::NEAREST,
+        sampler: Sampler::NEAREST.pack(),
         format: Format::R8,
         marks: Marks::empty(),
         unused: 0,
@@ -416,7 +416,8 @@ impl Declaration {
     #[track_caller]
     pub fn resource(&mut self, name: impl Name, desc: Desc, origin: Origin) -> Resource {
         let (label, index) = (self.label(name), self.resources.len() as u32);
-        let concurrent = origin == Origin::Readback;
+        // Sharing a buffer between queue families costs nothing, unlike sharing an image.
+        let concurrent = origin != Origin::Persistent && matches!(desc, Desc::Buffer { .. });
         self.resources.push(ResourceDecl { label, desc, origin, concurrent, gated: false, entry: Span::default() });
         Resource::whole(index, self.id, &desc)
     }

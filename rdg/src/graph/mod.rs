@@ -13,5 +13,6 @@ pub(crate) use declaration::*;
 pub use handle::{Buffer, PassId, Resource, Texture};
 pub use name::Name;
 pub use params::{Address, ParamWriter, Params, Read, ReadWrite, Sampled, Uniform, Write};
+pub(crate) use sampler::PackedSampler;
 pub use sampler::{Compare, Filter, Sampler, Wrap};
 pub use shape::{Field, Scalar, Shape, Slot};

@@ -54,7 +54,7 @@ impl Texture {
     /// For sampling.
     #[inline]
     pub fn sampled(mut self, sampler: Sampler) -> Sampled {
-        self.view.binding.sampler = sampler;
+        self.view.binding.sampler = sampler.pack();
         Sampled(self.view)
     }
 }
@@ -204,7 +204,7 @@ impl Params for Sampler {
 
     #[inline]
     fn declare(&self, out: &mut ParamWriter) {
-        out.0.bindings.push(super::Binding { sampler: *self, ..super::Binding::NONE });
+        out.0.bindings.push(super::Binding { sampler: self.pack(), ..super::Binding::NONE });
     }
 }
 

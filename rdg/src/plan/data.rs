@@ -322,7 +322,7 @@ pub struct Submission {
     pub queue: Queue,
     /// Earlier submissions, on other queues, whose signal it waits for.
     pub waits: Vec<usize>,
-    /// Whether it waits for all that earlier frames submitted to the other queues.
+    /// Whether it follows all that earlier frames submitted to the other queues. Their last submissions see to that.
     pub after_earlier_frames: bool,
     /// Whether it waits for the host's semaphores.
     pub after_host: bool,
@@ -339,7 +339,7 @@ pub struct Batch {
     pub before: Vec<Barrier>,
     /// Passes in the order of recording. Those of one group share a render pass.
     pub groups: Vec<Vec<usize>>,
-    /// One barrier call after them: releases to other queues.
+    /// One barrier call after them, for what other queues use next.
     pub after: Vec<Barrier>,
 }
 

@@ -16,7 +16,9 @@ impl Transfer {
     #[inline]
     pub fn apply(&self, values: &[u8], block: &mut [u8]) {
         let bytes = self.bytes as usize;
-        block[self.to as usize..][..bytes].copy_from_slice(&values[self.from as usize..][..bytes]);
+        let (from, to) = (&values[self.from as usize..][..bytes], &mut block[self.to as usize..][..bytes]);
+        // A length that is known here saves a call for each of the many small blocks.
+        if bytes == 16 { to[..16].copy_from_slice(&from[..16]) } else { to.copy_from_slice(from) }
     }
 
     /// Appends to `list`, as part of its last item if both sides follow on.

@@ -70,6 +70,8 @@ pub(crate) struct Engine {
     timelines: Timelines,
     threads: (usize, OnceCell<Option<ThreadPool>>),
     labels: bool,
+    /// Constants are gathered here and copied at once: mapped memory is slow to take scattered writes.
+    constants: Vec<u8>,
     frame: u64,
     /// The serial numbers that plans have now, and the last one given.
     serials: (Vec<u64>, u64),
@@ -95,6 +97,7 @@ impl Engine {
             timelines: Timelines::new(device)?,
             threads: (threads.max(1), OnceCell::new()),
             labels,
+            constants: Vec::new(),
             frame: 0,
             serials: Default::default(),
             effort: Effort::default(),
@@ -166,7 +169,7 @@ impl Engine {
         self.frame += 1;
         let index = self.acquire()?;
         let physical = self.prepare(job)?;
-        let Engine { slots, objects, statics, threads, serials, .. } = self;
+        let Engine { slots, objects, statics, threads, serials, constants, .. } = self;
         let (slot, device) = (&mut slots[index], &objects.device);
         slot.recordings.retain(|serial| serials.0.contains(&serial));
 
@@ -191,11 +194,14 @@ impl Engine {
             queries: if job.timing { slot.query_pool() } else { vk::QueryPool::null() },
             labels: self.labels,
         };
-        let mapped = slot.upload.bytes();
-        compiled.constants.iter().for_each(|each| each.apply(&decl.values, mapped));
+        constants.resize(constants.len().max(upload_offset), 0);
+        compiled.constants.iter().for_each(|each| each.apply(&decl.values, constants));
         for &(binding, at) in &compiled.addresses {
-            mapped[at as usize..][..8].copy_from_slice(&scene.address(&decl.bindings[binding as usize]).to_ne_bytes());
+            constants[at as usize..][..8]
+                .copy_from_slice(&scene.address(&decl.bindings[binding as usize]).to_ne_bytes());
         }
+        let mapped = slot.upload.bytes();
+        mapped[..upload_offset].copy_from_slice(&constants[..upload_offset]);
         for &(offset, bytes) in job.uploads {
             mapped[upload_offset + offset as usize..][..bytes.len()].copy_from_slice(bytes);
         }

@@ -54,7 +54,7 @@ impl Heaps {
             new.size = new.size.max((old + old / 8).min(device.profile().limits.allocation));
         }
         let store = if new.class == Requirements::BUFFERS {
-            Store::Buffers(Arc::new(device.buffer_in(MemoryLocation::GpuOnly, new.size, Usage::OF_BUFFER, false)?))
+            Store::Buffers(Arc::new(device.buffer_in(MemoryLocation::GpuOnly, new.size, Usage::OF_BUFFER, true)?))
         } else {
             let needs =
                 vk::MemoryRequirements { size: new.size, alignment: new.alignment, memory_type_bits: new.class };
@@ -107,7 +107,8 @@ impl Store {
             pool.retain(|_, (image, _)| Arc::strong_count(image) > 1);
             *limit = MAX_IMAGES.max(2 * pool.len());
         }
-        let image = Arc::new(device.image(&desc, false, |_| Ok((memory.clone(), offset)))?);
+        let image =
+            Arc::new(device.image(&desc, desc.usage.contains(Usage::CONCURRENT), |_| Ok((memory.clone(), offset)))?);
         device.set_name(image.raw, name);
         pool.insert((desc, offset), (image.clone(), frame));
         Ok(image)

@@ -139,7 +139,7 @@ impl Objects {
         let range = Range { aspects: whole.aspects.sampled(), ..whole };
         let image_view = image.view(ViewKey { range, usage: Usage::SAMPLED, kind, format: desc.format })?;
         let (sampler, image_layout) =
-            (self.samplers.get(&self.device, sampler)?, Layout::for_sampling(range.aspects).raw());
+            (self.samplers.get(&self.device, sampler.pack())?, Layout::for_sampling(range.aspects).raw());
         self.table()?.insert(vk::DescriptorImageInfo { sampler, image_view, image_layout })
     }
 }

@@ -51,7 +51,8 @@ fn image_usage(usage: Usage) -> vk::ImageUsageFlags {
     vk::ImageUsageFlags::from_raw(usage.bits() & 0x3f)
 }
 
-fn image_info(desc: &TextureDesc) -> vk::ImageCreateInfo<'static> {
+/// `families` are those that share it, if several do.
+fn image_info<'a>(desc: &TextureDesc, families: &'a [u32]) -> vk::ImageCreateInfo<'a> {
     use vk::ImageCreateFlags as Flags;
     let (volume, [width, height, depth]) = (desc.kind == TextureKind::D3, desc.extent(0));
     let flags = [
@@ -68,12 +69,19 @@ fn image_info(desc: &TextureDesc) -> vk::ImageCreateInfo<'static> {
         .array_layers(if volume { 1 } else { desc.layers })
         .samples(vk::SampleCountFlags::from_raw(desc.samples.into()))
         .usage(image_usage(desc.usage))
+        .sharing_mode(sharing_mode(families))
+        .queue_family_indices(families)
+}
+
+fn sharing_mode(families: &[u32]) -> vk::SharingMode {
+    if families.is_empty() { vk::SharingMode::EXCLUSIVE } else { vk::SharingMode::CONCURRENT }
 }
 
 impl Device {
     /// The memory that such a texture takes, if the device can make it.
     pub(crate) fn measure(&self, desc: &TextureDesc) -> Result<Requirements, Problem> {
-        let info = image_info(desc);
+        let families = self.sharing(desc.usage.contains(Usage::CONCURRENT));
+        let info = image_info(desc, &families);
         // SAFETY: a query with legal enumerants and a usage that is not empty.
         let most = unsafe {
             self.instance().get_physical_device_image_format_properties(
@@ -112,11 +120,11 @@ impl Device {
     }
 
     /// The queue families that share a concurrent resource; none if there is only one.
-    fn sharing(&self, concurrent: bool) -> (vk::SharingMode, Vec<u32>) {
-        let mut families: Vec<u32> = self.profile().families.into_iter().flatten().collect();
+    fn sharing(&self, concurrent: bool) -> Vec<u32> {
+        let mut families: Vec<u32> = self.profile().families.into_iter().flatten().filter(|_| concurrent).collect();
         families.sort_unstable();
         families.dedup();
-        if concurrent && families.len() > 1 { (vk::SharingMode::CONCURRENT, families) } else { Default::default() }
+        if families.len() > 1 { families } else { Vec::new() }
     }
 
     /// Makes a resource with memory of its own. `desc` is within the device's limits.
@@ -145,8 +153,8 @@ impl Device {
         concurrent: bool,
         place: impl FnOnce(vk::MemoryRequirements) -> Result<(Arc<Memory>, u64)>,
     ) -> Result<Image> {
-        let (mode, families) = self.sharing(concurrent);
-        let info = image_info(desc).sharing_mode(mode).queue_family_indices(&families);
+        let families = self.sharing(concurrent);
+        let info = image_info(desc, &families);
         // SAFETY: `measure` has checked `info`, and `place` gives memory that meets the image's requirements.
         unsafe {
             let image = self.own(self.raw().create_image(&info, None))?;
@@ -187,9 +195,12 @@ impl Device {
         ];
         let flags = flags.into_iter().filter(|flag| flag.0).fold(Raw::empty(), |all, flag| all | flag.1);
         Problem::unless(!flags.is_empty(), "a buffer needs a usage that the device has")?;
-        let (mode, families) = self.sharing(concurrent);
-        let info =
-            vk::BufferCreateInfo::default().size(size).usage(flags).sharing_mode(mode).queue_family_indices(&families);
+        let families = self.sharing(concurrent);
+        let info = vk::BufferCreateInfo::default()
+            .size(size)
+            .usage(flags)
+            .sharing_mode(sharing_mode(&families))
+            .queue_family_indices(&families);
         // SAFETY: the size is not zero, the usage needs only enabled features, and the memory is made to measure.
         unsafe {
             let buffer = self.own(self.raw().create_buffer(&info, None))?;

@@ -12,7 +12,7 @@ use super::resource::{Buffer, Image};
 use super::{Backing, Device};
 use crate::compile::{Compiled, Lowered};
 use crate::error::{Problem, Result};
-use crate::graph::{Binding, Compare, Declaration, Marks, Sampler};
+use crate::graph::{Binding, Compare, Declaration, Marks, PackedSampler};
 use crate::model::Features;
 
 /// Where a resource of a plan is.
@@ -36,12 +36,13 @@ pub(super) struct Physical {
 }
 
 #[derive(Default)]
-pub(super) struct Samplers(Memo<Sampler, vk::Sampler, 8>);
+pub(super) struct Samplers(Memo<PackedSampler, vk::Sampler, 8>);
 
 impl Samplers {
     #[inline]
-    pub fn get(&self, device: &Device, sampler: Sampler) -> Result<vk::Sampler> {
+    pub fn get(&self, device: &Device, sampler: PackedSampler) -> Result<vk::Sampler> {
         self.0.get(sampler, || {
+            let sampler = sampler.unpack();
             let [u, v, w] = sampler.wrap.map(|wrap| vk::SamplerAddressMode::from_raw(wrap as i32));
             let info = vk::SamplerCreateInfo::default()
                 .mag_filter(vk::Filter::from_raw(sampler.magnify as i32))
@@ -88,7 +89,7 @@ impl Scene<'_> {
     }
 
     #[inline]
-    pub fn sampler(&self, sampler: Sampler) -> Result<vk::Sampler> {
+    pub fn sampler(&self, sampler: PackedSampler) -> Result<vk::Sampler> {
         self.samplers.get(self.device, sampler)
     }
 

@@ -2,13 +2,14 @@
 
 use ash::prelude::VkResult;
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::Device;
 use super::object::{OrError, Owned};
 use super::segments::Segment;
 use crate::compile::Compiled;
 use crate::error::Result;
-use crate::graph::NONE;
+use crate::graph::{NONE, Span};
 use crate::model::Queue;
 
 /// Hands work to a queue, as `vkQueueSubmit2` with no fence does.
@@ -26,15 +27,20 @@ pub(super) struct Timelines {
     semaphores: Vec<Owned<vk::Semaphore>>,
     /// The last value submitted to each queue.
     pub submitted: [u64; 3],
-    /// The last value of each queue that the graphics queue has been told to wait for.
-    joined: [u64; 3],
     /// A value that the graphics queue is known to have reached.
     pub reached: u64,
-    /// By submission of the current frame.
-    values: Vec<u64>,
-    waits: Vec<vk::SemaphoreSubmitInfo<'static>>,
-    signals: Vec<vk::SemaphoreSubmitInfo<'static>>,
+    /// The submissions of the current frame, and what they point into.
+    parts: Vec<Part>,
+    semaphore_infos: Vec<vk::SemaphoreSubmitInfo<'static>>,
     buffers: Vec<vk::CommandBufferSubmitInfo<'static>>,
+}
+
+struct Part {
+    value: u64,
+    waits: Span,
+    signals: Span,
+    buffers: Span,
+    sent: bool,
 }
 
 fn at(&(semaphore, value): &(vk::Semaphore, u64)) -> vk::SemaphoreSubmitInfo<'static> {
@@ -44,12 +50,17 @@ fn at(&(semaphore, value): &(vk::Semaphore, u64)) -> vk::SemaphoreSubmitInfo<'st
         .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
 }
 
+fn send(device: &Device, queue: Queue, infos: &[vk::SubmitInfo2], submit: Submit) -> Result<()> {
+    let _queues = device.lock_queues();
+    submit(device.0.queues[queue as usize], infos).or_error("a submission")
+}
+
 impl Timelines {
     pub fn new(device: &Device) -> Result<Timelines> {
         let timeline = |_| device.semaphore(vk::SemaphoreType::TIMELINE);
         let semaphores = Queue::ALL.into_iter().map(timeline).collect::<Result<_>>()?;
-        let (submitted, joined, reached, values, waits, signals, buffers) = Default::default();
-        Ok(Timelines { semaphores, submitted, joined, reached, values, waits, signals, buffers })
+        let (submitted, reached, parts, semaphore_infos, buffers) = Default::default();
+        Ok(Timelines { semaphores, submitted, reached, parts, semaphore_infos, buffers })
     }
 
     fn device(&self) -> &Device {
@@ -65,53 +76,66 @@ impl Timelines {
         host: &HostSync,
         submit: Submit,
     ) -> Result<()> {
-        self.values.clear();
-        let mut recorded = segments.iter().zip(buffers).peekable();
-        for (index, submission) in compiled.submissions.iter().enumerate() {
-            let own = std::iter::from_fn(|| recorded.next_if(|(segment, _)| segment.submission as usize == index));
-            self.buffers.clear();
-            self.buffers.extend(own.map(|(_, &buffer)| vk::CommandBufferSubmitInfo::default().command_buffer(buffer)));
-            self.waits.clear();
-            let mut joined = self.joined;
-            for (queue, &awaited) in submission.waits.iter().enumerate() {
-                // Each frame ends by joining every queue, so only one that failed midway leaves any to wait for here.
-                let earlier =
-                    (index == 0 && queue > 0 && self.submitted[queue] > joined[queue]).then_some(self.submitted[queue]);
-                if let Some(value) = earlier.or_else(|| (awaited != NONE).then(|| self.values[awaited as usize])) {
-                    self.waits.push(at(&(self.semaphores[queue].raw, value)));
-                    joined[queue] = if submission.queue == Queue::Graphics { value } else { joined[queue] };
+        self.describe(compiled, segments, buffers, host);
+        // A call costs more than a submission, so each takes all of its queue's that wait for nothing unsent.
+        for first in 0..self.parts.len() {
+            let (queue, parts) = (compiled.submissions[first].queue, &mut self.parts);
+            let (mut infos, mut value) = (SmallVec::<[_; 8]>::new(), 0);
+            for (index, submission) in compiled.submissions.iter().enumerate().skip(first) {
+                let ready =
+                    || submission.waits.iter().all(|&awaited| parts.get(awaited as usize).is_none_or(|part| part.sent));
+                if submission.queue == queue {
+                    if parts[index].sent || !ready() {
+                        break;
+                    }
+                    let part = &mut parts[index];
+                    (part.sent, value) = (true, part.value);
+                    let info = vk::SubmitInfo2::default()
+                        .wait_semaphore_infos(&self.semaphore_infos[part.waits.get()])
+                        .signal_semaphore_infos(&self.semaphore_infos[part.signals.get()]);
+                    infos.push(info.command_buffer_infos(&self.buffers[part.buffers.get()]));
                 }
             }
-            self.waits.extend(host.waits.iter().filter(|_| submission.after_host).map(at));
-            self.signals.clear();
-            self.signals.extend(host.signals.iter().filter(|_| index == compiled.submissions.len() - 1).map(at));
-            let value = self.send(submission.queue, submit)?;
-            self.values.push(value);
-            self.joined = joined;
+            if !infos.is_empty() {
+                send(&self.semaphores[0].device, queue, &infos, submit)?;
+                self.submitted[queue as usize] = value;
+            }
         }
         Ok(())
     }
 
-    /// Signals the graphics timeline after all that the host has submitted, and returns the value.
-    pub fn mark(&mut self, submit: Submit) -> Result<u64> {
-        self.buffers.clear();
-        self.waits.clear();
-        self.signals.clear();
-        self.send(Queue::Graphics, submit)
+    /// Each frame ends by joining every queue, or else fails and is waited for. So the first submission is after all
+    /// earlier frames with no wait of its own.
+    fn describe(&mut self, compiled: &Compiled, segments: &[Segment], recorded: &[vk::CommandBuffer], host: &HostSync) {
+        let Timelines { semaphores, parts, semaphore_infos: infos, buffers, .. } = self;
+        parts.clear();
+        infos.clear();
+        buffers.clear();
+        buffers.extend(recorded.iter().map(|&buffer| vk::CommandBufferSubmitInfo::default().command_buffer(buffer)));
+        let (mut values, mut first) = (self.submitted, 0);
+        for (index, submission) in compiled.submissions.iter().enumerate() {
+            let (queue, start) = (submission.queue as usize, infos.len());
+            let awaited = semaphores.iter().zip(submission.waits).filter(|&(_, awaited)| awaited != NONE);
+            infos.extend(awaited.map(|(semaphore, awaited)| at(&(semaphore.raw, parts[awaited as usize].value))));
+            infos.extend(host.waits.iter().filter(|_| submission.after_host).map(at));
+            let middle = infos.len();
+            values[queue] += 1;
+            infos.extend(host.signals.iter().filter(|_| index == compiled.submissions.len() - 1).map(at));
+            infos.push(at(&(semaphores[queue].raw, values[queue])));
+            let end =
+                first + segments[first..].iter().take_while(|segment| segment.submission as usize == index).count();
+            let (waits, signals) = (Span::new(start, middle), Span::new(middle, infos.len()));
+            parts.push(Part { value: values[queue], waits, signals, buffers: Span::new(first, end), sent: false });
+            first = end;
+        }
     }
 
-    fn send(&mut self, queue: Queue, submit: Submit) -> Result<u64> {
-        let (queue, value) = (queue as usize, self.submitted[queue as usize] + 1);
-        self.signals.push(at(&(self.semaphores[queue].raw, value)));
-        let info = vk::SubmitInfo2::default()
-            .wait_semaphore_infos(&self.waits)
-            .command_buffer_infos(&self.buffers)
-            .signal_semaphore_infos(&self.signals);
-        let lock = self.device().lock_queues();
-        submit(self.device().0.queues[queue], &[info]).or_error("a submission")?;
-        drop(lock);
-        self.submitted[queue] = value;
-        Ok(value)
+    /// Signals the graphics timeline after all that the host has submitted, and returns the value.
+    pub fn mark(&mut self, submit: Submit) -> Result<u64> {
+        let signal = [at(&(self.semaphores[0].raw, self.submitted[0] + 1))];
+        send(self.device(), Queue::Graphics, &[vk::SubmitInfo2::default().signal_semaphore_infos(&signal)], submit)?;
+        self.submitted[0] += 1;
+        Ok(self.submitted[0])
     }
 
     /// Asks how far the graphics queue has come.
@@ -137,7 +161,7 @@ impl Timelines {
 
     pub fn wait_idle(&mut self) -> Result<()> {
         (1..3)
-            .filter(|&queue| self.submitted[queue] > self.joined[queue])
+            .filter(|&queue| self.submitted[queue] > 0)
             .try_for_each(|queue| self.wait_for(queue, self.submitted[queue]))?;
         self.wait(self.submitted[0])
     }

@@ -139,7 +139,7 @@ impl<'a> Expander<'a> {
             if usage == Usage::SAMPLED {
                 range.aspects = range.aspects.sampled();
                 state.layout = Layout::for_sampling(range.aspects);
-                usage.set(Usage::FILTER, binding.sampler.filters());
+                usage.set(Usage::FILTER, binding.sampler.unpack().filters());
             }
         } else {
             let limits = &self.profile.limits;

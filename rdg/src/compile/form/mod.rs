@@ -124,7 +124,7 @@ impl Frame<'_> {
         out.constants.clear();
         out.addresses.clear();
         out.links.clear();
-        (out.constant_bytes, out.divided) = (0, false);
+        (out.constant_bytes, out.divided, out.is_async) = (0, false, false);
         refill(&mut out.lowered, decl.commands.len(), Lowered::Nothing);
         let mut expand = |pass: usize, links: &mut Links| {
             let mut form = Form::default();
@@ -158,6 +158,7 @@ impl Frame<'_> {
             self.add_constants((declared.first_command + command) as usize, &mut links.list[link as usize])?;
         }
         let queue = if self.options.async_queues { form.queue } else { Queue::Graphics };
+        self.out.is_async |= queue != Queue::Graphics;
         let (edges, leader) = (Span::default(), pass as u32);
         self.out.passes.push(Pass {
             uses,
