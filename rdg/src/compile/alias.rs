@@ -27,6 +27,7 @@ struct Member {
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn alias(&mut self, scratch: &mut Scratch) {
         self.out.heaps.clear();
         scratch.classes.clear();

@@ -57,6 +57,7 @@ struct Walk<'a> {
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn place_barriers(
         &mut self,
         scratch: &mut Scratch,

@@ -16,6 +16,7 @@ pub(super) struct Scratch {
 const BOTH_PLANES: Aspects = Aspects::DEPTH.union(Aspects::STENCIL);
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn split_into_cells(&mut self, Scratch { cuts, wholes }: &mut Scratch) {
         let (decl, out) = (self.decl, &mut *self.out);
         cuts.clear();

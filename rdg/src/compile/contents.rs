@@ -17,6 +17,7 @@ pub(super) struct Cell {
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn follow_contents(&mut self, cells: &mut Vec<Cell>) -> Result<()> {
         let decl = self.decl;
         refill(cells, self.out.cell_count, Cell { defined: false, was_defined: false, latest: NONE });

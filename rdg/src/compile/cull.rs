@@ -8,6 +8,7 @@ use crate::plan::Store;
 
 impl Frame<'_> {
     /// `needed` holds, for each cell, the pass that needs its present contents.
+    #[inline(never)]
     pub(super) fn cull(&mut self, needed: &mut Vec<u32>) {
         let (decl, out) = (self.decl, &mut *self.out);
         refill(needed, out.cell_count, NONE);

@@ -55,6 +55,7 @@ impl Edges<'_> {
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn find_dependencies(&mut self, Scratch { cells, readers, ordered }: &mut Scratch) {
         let (decl, out) = (self.decl, &mut *self.out);
         let (layout, queue, parting) = (Layout::Undefined, Queue::Graphics, Hazard::Layout);

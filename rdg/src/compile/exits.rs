@@ -7,6 +7,7 @@ use crate::model::{Range, State};
 use crate::plan::{Hazard, Origin, Rest};
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn finish(
         &mut self,
         scratch: &mut barriers::Scratch,

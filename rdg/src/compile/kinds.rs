@@ -29,6 +29,7 @@ impl Kinds {
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn list_resources(&mut self, Kinds { known, needs }: &mut Kinds) -> Result<()> {
         let (decl, out) = (self.decl, &mut *self.out);
         out.resources.clear();
@@ -63,6 +64,7 @@ impl Frame<'_> {
     }
 
     /// Returns the bytes of all transient resources that are used.
+    #[inline(never)]
     pub(super) fn measure(&mut self, measure: Measure, kinds: &mut Kinds) -> Result<u64> {
         let mut total = 0;
         for (index, resource) in

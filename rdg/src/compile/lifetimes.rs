@@ -32,6 +32,7 @@ impl Frame<'_> {
     }
 
     /// Finds the levels of the graphics queue between which each resource's memory is taken.
+    #[inline(never)]
     pub(super) fn find_lifetimes(&mut self, queues: &queues::Scratch) {
         let (passes, uses, resources) = (&self.out.passes[..], &self.out.uses[..], &mut self.out.resources[..]);
         resources.iter_mut().for_each(|resource| resource.levels = [NONE, 0]);

@@ -15,6 +15,7 @@ use crate::error::{Error, Problem, Result};
 
 impl Frame<'_> {
     /// Lists the passes that run, each after all that it depends on.
+    #[inline(never)]
     pub(super) fn order(&self, order: &mut Vec<u32>) -> Result<()> {
         let out = &*self.out;
         let runs = |pass: &u32| out.passes[*pass as usize].runs();

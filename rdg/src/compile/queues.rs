@@ -38,6 +38,7 @@ pub(super) struct Scratch {
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn batch(&mut self, scratch: &mut Scratch) {
         let (decl, out) = (self.decl, &*self.out);
         let Scratch { batches, passes, .. } = scratch;
@@ -122,6 +123,7 @@ impl Frame<'_> {
         batches[first].after_host = true;
     }
 
+    #[inline(never)]
     pub(super) fn submit_batches(&mut self, Scratch { batches, passes, sorted, .. }: &mut Scratch) {
         let out = &mut *self.out;
         out.submissions.clear();

@@ -39,6 +39,7 @@ pub(super) fn is_thrifty(bytes: u64, in_order: Option<u64>) -> bool {
 
 impl Frame<'_> {
     /// Returns the most bytes live in the order of declaration, if memory is a concern.
+    #[inline(never)]
     pub(super) fn schedule(
         &mut self,
         budget: Budget,

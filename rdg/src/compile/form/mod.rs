@@ -111,6 +111,7 @@ fn key_of<'k>(
 }
 
 impl Frame<'_> {
+    #[inline(never)]
     pub(super) fn list_passes(
         &mut self,
         forms: &mut Forms,
