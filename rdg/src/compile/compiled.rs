@@ -10,6 +10,7 @@ use crate::shader::{Link, Transfer};
 
 /// What a binding is to its command.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u16)]
 pub(crate) enum Role {
     /// An index into the parameters of the command's link.
     Param(u16),

@@ -43,7 +43,8 @@ impl Frame<'_> {
                 resource.written |= each.effect.writes();
                 if is_async && !each.state.access.intersects(Access::WRITES) {
                     resource.read_on |= 1 << pass.queue as u8;
-                    resource.read_in |= 1 << each.state.layout as u16;
+                    // A touch may come before any write, with no writer for a shared barrier to follow.
+ resource.read_in |= if each.effect == Effect::Touch { u16::MAX } else { 1 << each.state.layout as u16 };
                 }
                 if pass.queue == Queue::Graphics {
                     let footprint = &mut resource.footprint;
