@@ -69,8 +69,10 @@ pub(super) fn part(desc: &Desc, range: &Range) -> String {
             words.push(format!("{} {}", if faces.len() == 1 { "face" } else { "faces" }, faces.join(" ")));
         }
         TextureKind::D3 if range.count() < texture.layers => words.push(span("slice", range.start..range.end)),
-        TextureKind::Cube | TextureKind::Array => words.push(span("layer", range.start..range.end)),
-        TextureKind::D2 | TextureKind::D3 => {}
+        TextureKind::Cube | TextureKind::Array if texture.layers > 1 => {
+            words.push(span("layer", range.start..range.end))
+        }
+        _ => {}
     }
     words.join(", ")
 }

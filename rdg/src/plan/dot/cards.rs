@@ -6,19 +6,22 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::plan::index::Index;
-use crate::plan::{Hazard, Origin};
+use crate::plan::{Hazard, Origin, PassKind};
 
 /// The search for a path that implies an arrow gives up after this many boxes, which keeps it linear.
 const SEARCH: usize = 512;
 
-/// A box.
+/// Transfers share a box up to this many, so that its list of resources stays whole.
+const TRANSFERS: usize = 12;
+
+/// A box. Each holds an index into [`Cards::cards`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Node {
-    /// A resource whose contents come from before the frame.
+    /// The resources from before the frame that this card is the first to read.
     Input(usize),
-    /// An index into [`Cards::cards`].
+    /// Passes.
     Card(usize),
-    /// A resource whose contents outlive the frame.
+    /// The results of the frame that this card is the last to write.
     Output(usize),
 }
 
@@ -34,8 +37,11 @@ pub(super) enum Arrow {
 }
 
 pub(super) struct Cards {
-    /// The passes of each card: those of one scope, level and queue that differ only in the layers that they use.
+    /// The passes of each card. They have one scope, level and queue, and either use the same resources or are
+    /// transfers of one name.
     pub cards: Vec<Vec<usize>>,
+    /// The resources of each input and output.
+    pub ends: BTreeMap<Node, Vec<usize>>,
     /// By head, then by tail.
     pub arrows: BTreeMap<Node, BTreeMap<Node, Arrow>>,
 }
@@ -46,55 +52,69 @@ impl Cards {
         let mut by_likeness = FxHashMap::default();
         let mut card_of = Vec::new();
         for (number, pass) in index.plan.passes.iter().enumerate() {
-            let uses = pass.uses.iter().map(|used| (used.resource, used.effect.writes(), used.range.mip_range()));
-            let likeness = (pass.scope, pass.kind as u8, index.slots[number], uses.collect::<Vec<_>>());
-            let card = *by_likeness.entry(likeness).or_insert(cards.len());
-            cards.resize(cards.len().max(card + 1), Vec::new());
-            cards[card].push(number);
-            card_of.push(Node::Card(card));
+            let uses = || pass.uses.iter().map(|used| (used.resource, used.effect.writes())).collect::<Vec<_>>();
+            let is_transfer = pass.kind == PassKind::Transfer;
+            let work = if is_transfer { (Some(&pass.name), Vec::new()) } else { (None, uses()) };
+            let card =
+                by_likeness.entry((pass.scope, pass.kind as u8, index.slots[number], work)).or_insert(cards.len());
+            if cards.get(*card).is_none_or(|passes| is_transfer && passes.len() == TRANSFERS) {
+                *card = cards.len();
+                cards.push(Vec::new());
+            }
+            cards[*card].push(number);
+            card_of.push(*card);
         }
-        let mut this = Cards { cards, arrows: BTreeMap::new() };
-        this.connect(index, &card_of);
+        let mut this = Cards { cards, ends: BTreeMap::new(), arrows: BTreeMap::new() };
+        this.connect_passes(index, &card_of);
+        this.connect_ends(index, &card_of);
         this.drop_implied(index);
         this
     }
 
-    fn connect(&mut self, index: &Index, card_of: &[Node]) {
-        let plan = index.plan;
-        let mut add = |tail: Node, head: Node, arrow: Arrow| {
-            if tail != head {
-                let known = self.arrows.entry(head).or_default().entry(tail).or_insert(arrow);
-                *known = arrow.min(*known);
-            }
-        };
-        for (number, pass) in plan.passes.iter().enumerate() {
-            let (card, runs) = (card_of[number], index.slots[number].is_some());
+    fn connect(&mut self, tail: Node, head: Node, arrow: Arrow) {
+        if tail != head {
+            let known = self.arrows.entry(head).or_default().entry(tail).or_insert(arrow);
+            *known = arrow.min(*known);
+        }
+    }
+
+    fn connect_passes(&mut self, index: &Index, card_of: &[usize]) {
+        let card = |pass: usize| Node::Card(card_of[pass]);
+        for (number, pass) in index.plan.passes.iter().enumerate() {
             for dependency in &pass.waits_for {
                 let flows = matches!(dependency.hazard, Hazard::ReadAfterWrite | Hazard::WriteAfterWrite);
-                add(
-                    card_of[dependency.pass],
-                    card,
-                    dependency.resource.filter(|_| flows).map_or(Arrow::Order, Arrow::Data),
-                );
+                let arrow = dependency.resource.filter(|_| flows).map_or(Arrow::Order, Arrow::Data);
+                self.connect(card(dependency.pass), card(number), arrow);
             }
-            for used in &pass.uses {
-                let lasts = plan.resources[used.resource].origin != Origin::Transient;
-                let arrow = if runs { Arrow::Data(used.resource) } else { Arrow::Culled };
-                // The plan lists no dependencies of culled passes, nor on earlier frames.
-                if used.effect.reads() && (lasts || !runs) {
-                    match index.before(number, used).find(|(_, earlier)| earlier.effect.writes()) {
-                        None if lasts => add(Node::Input(used.resource), card, arrow),
-                        Some((writer, _)) if !runs => add(card_of[writer], card, arrow),
-                        _ => {}
-                    }
+            // A culled pass has no dependencies. It hangs from what it would read, and points at what replaces it.
+            for used in pass.uses.iter().filter(|_| index.slots[number].is_none()) {
+                if used.effect.reads()
+                    && let Some((writer, _)) = index.before(number, used).find(|(_, earlier)| earlier.effect.writes())
+                {
+                    self.connect(card(writer), card(number), Arrow::Culled);
                 }
-                if used.effect.writes() && lasts && runs {
-                    add(card, Node::Output(used.resource), arrow);
-                } else if used.effect.writes() && !runs {
-                    // This keeps a culled pass beside the one that makes it needless.
-                    let next = index.after(number, used).next().filter(|&(user, _)| index.slots[user].is_some());
-                    next.into_iter().for_each(|(user, _)| add(card, card_of[user], arrow));
+                if used.effect.writes()
+                    && let Some((user, _)) = index.after(number, used).next()
+                {
+                    self.connect(card(number), card(user), Arrow::Culled);
                 }
+            }
+        }
+    }
+
+    fn connect_ends(&mut self, index: &Index, card_of: &[usize]) {
+        for (resource, _) in index.plan.resources.iter().enumerate().filter(|(_, it)| it.origin != Origin::Transient) {
+            let uses = || index.uses[resource].iter().filter(|&&(pass, _)| index.slots[pass].is_some());
+            if let Some(&(pass, _)) = uses().next().filter(|(_, first)| first.effect.reads()) {
+                self.ends.entry(Node::Input(card_of[pass])).or_default().push(resource);
+                self.connect(Node::Input(card_of[pass]), Node::Card(card_of[pass]), Arrow::Data(resource));
+            }
+            // What the frame goes on to read, and hands to nobody, is a cache and not a result.
+            let is_handed_on = index.resource_barriers[resource].iter().any(|(_, barrier)| barrier.later.is_none());
+            let is_result = is_handed_on || uses().next_back().is_some_and(|(_, last)| last.effect.writes());
+            if let Some(&(pass, _)) = uses().rfind(|(_, used)| used.effect.writes()).filter(|_| is_result) {
+                self.ends.entry(Node::Output(card_of[pass])).or_default().push(resource);
+                self.connect(Node::Card(card_of[pass]), Node::Output(card_of[pass]), Arrow::Data(resource));
             }
         }
     }

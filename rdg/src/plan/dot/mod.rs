@@ -2,20 +2,20 @@
 
 mod cards;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use self::cards::{Arrow, Cards, Node};
 use super::index::Index;
 use super::words::{self, shortened, shown};
-use super::{Barrier, PassTime, Plan, Use};
+use super::{Barrier, Origin, PassTime, Plan, Use};
 use crate::model::{Queue, Range};
 
 // What one box lists before it says "and more".
 const MOST_NAMES: usize = 8;
 const MOST_RESOURCES: usize = 24;
-const MOST_RANGES: usize = 3;
+const MOST_RANGES: usize = 12;
 
 const RESOURCE_COLORS: [&str; 8] =
     ["#1f6fb2", "#2e7d32", "#8e44ad", "#00838f", "#a0522d", "#c2185b", "#5c6bc0", "#827717"];
@@ -27,9 +27,9 @@ const CULLED: &str = "gray60";
 impl Plan {
     /// The plan in Graphviz's language; `dot -Tsvg` draws it.
     ///
-    /// A box is a pass, with the ranges that it reads and writes and the barriers that it needs. Passes that differ
-    /// only in a face or layer share a box. Culled passes are grey and scopes are clusters. An arrow that others imply
-    /// is left out.
+    /// A box is a pass, with the ranges that it reads and writes and the barriers that it needs. Passes of one
+    /// level that use the same resources share a box, as do transfers of one name. Culled passes are grey and scopes
+    /// are clusters. An arrow that others imply is left out.
     pub fn to_dot(&self) -> String {
         self.to_timed_dot(&[])
     }
@@ -37,7 +37,7 @@ impl Plan {
     /// Like [`to_dot`](Self::to_dot), with the GPU time of each pass. `times` are of a frame that ran this plan.
     pub fn to_timed_dot(&self, times: &[PassTime]) -> String {
         let index = Index::new(self);
-        let Cards { cards, arrows } = Cards::new(&index);
+        let Cards { cards, ends, arrows } = Cards::new(&index);
         let dump = Dump { times: times.iter().map(|time| (time.pass, time)).collect(), index };
 
         let frame_time = span(times.iter()).map(|time| format!(", {time} on the GPU")).unwrap_or_default();
@@ -53,9 +53,7 @@ impl Plan {
             "edge [arrowsize=0.7 penwidth=1.3]".to_owned(),
         ];
         dump.clusters(&cards, &mut lines);
-        let ends: BTreeSet<Node> =
-            arrows.iter().flat_map(|(head, tails)| tails.keys().chain([head])).copied().collect();
-        lines.extend(ends.into_iter().filter_map(|node| dump.terminal(node)));
+        lines.extend(ends.iter().map(|(&node, resources)| dump.end(node, resources)));
         for (&head, tails) in &arrows {
             lines.extend(tails.iter().map(|(&tail, arrow)| {
                 let (color, style) = match *arrow {
@@ -112,10 +110,7 @@ impl Dump<'_> {
         let ink = |color| if slot.is_some() { color } else { CULLED };
 
         let names = grouped(passes.iter().map(|&pass| (&plan.passes[pass].name, ())));
-        let names = names.into_iter().map(|(name, all)| match all.len() {
-            1 => format!("<b>{}</b>", text(name)),
-            count => format!("<b>{} ×{count}</b>", text(name)),
-        });
+        let names = names.into_iter().map(|(name, all)| repeated(name, all.len()));
         let mut facts = vec![slot.map_or("culled".into(), |slot| format!("level {}", slot.level))];
         let asynchronous = slot.filter(|slot| slot.queue != Queue::Graphics);
         facts.push(
@@ -168,8 +163,7 @@ impl Dump<'_> {
         let resource = &self.index.plan.resources[number];
         let mut ranges: Vec<Range> = uses.iter().map(|used| used.range).collect();
         ranges.sort_by_key(|range| (range.aspects.bits(), range.mip, range.start));
-        ranges.dedup_by(|next, joined| joined.contains(next) || joined.join(next));
-        ranges.dedup_by(|next, joined| joined.join(next));
+        ranges.dedup_by(|next, joined| joined.contains(next) || (joined.mip == next.mip && joined.join(next)));
         ranges.dedup_by(|next, joined| {
             let same_texels = Range { aspects: next.aspects, ..*joined } == *next;
             if same_texels {
@@ -182,38 +176,33 @@ impl Dump<'_> {
         let mut lines: Vec<String> =
             capped(parts, MOST_RANGES).iter().map(|part| font(ink("black"), 9, part)).collect();
         if self.index.uses[number][0].0 == pass {
-            lines.insert(0, font(ink(QUIET), 9, &resource.desc.to_string()));
+            let lasts = if resource.origin == Origin::Persistent { ", persistent" } else { "" };
+            lines.insert(0, font(ink(QUIET), 9, &format!("{}{lasts}", resource.desc)));
         }
         let name = font(ink(color(number)), 10, &format!("<b>{}</b>", text(&resource.name)));
         format!("{name}  {}", lines.join("<br/>"))
     }
 
-    /// The box of a resource that enters or leaves the frame.
-    fn terminal(&self, node: Node) -> Option<String> {
-        let (Node::Input(number) | Node::Output(number)) = node else { return None };
-        let resource = &self.index.plan.resources[number];
-        let mut lines = vec![
-            font(color(number), 11, &format!("<b>{}</b>", text(&resource.name))),
-            font(QUIET, 9, &format!("{}, {}", words::origin(resource.origin), resource.desc)),
-        ];
-        if node == Node::Output(number) {
-            let barriers = self.index.resource_barriers[number].iter().map(|&(_, barrier)| barrier);
-            lines.extend(marks(&barriers.filter(|barrier| barrier.later.is_none()).collect::<Vec<_>>()));
-        }
-        Some(format!(
-            "{} [shape=box style=rounded color=\"{}\" label=<{}>]",
-            id(node),
-            color(number),
-            lines.join("<br/>")
-        ))
+    /// The box of resources that enter or leave the frame.
+    fn end(&self, node: Node, resources: &[usize]) -> String {
+        let leave = matches!(node, Node::Output(_));
+        let names = grouped(resources.iter().map(|&number| (&self.index.plan.resources[number].name, number)));
+        let entries = names.into_iter().map(|(name, numbers)| {
+            let barriers = numbers.iter().flat_map(|&number| &self.index.resource_barriers[number]);
+            let closing: Vec<_> = barriers.map(|&(_, it)| it).filter(|it| leave && it.later.is_none()).collect();
+            [vec![font(color(numbers[0]), 11, &repeated(name, numbers.len()))], marks(&closing)].concat().join("<br/>")
+        });
+        let heading = font(QUIET, 9, if leave { "leaves the frame" } else { "from earlier frames" });
+        let label = [vec![heading], capped(entries, MOST_RESOURCES)].concat().join("<br/>");
+        format!("{} [shape=box style=rounded color=\"{QUIET}\" label=<{label}>]", id(node))
     }
 }
 
 fn id(node: Node) -> String {
     match node {
-        Node::Input(resource) => format!("in{resource}"),
+        Node::Input(card) => format!("in{card}"),
         Node::Card(card) => format!("pass{card}"),
-        Node::Output(resource) => format!("out{resource}"),
+        Node::Output(card) => format!("out{card}"),
     }
 }
 
@@ -225,6 +214,10 @@ fn color(resource: usize) -> &'static str {
 fn text(name: &str) -> String {
     let name = shortened(&shown(name), 64);
     name.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\\', "\\\\")
+}
+
+fn repeated(name: &str, count: usize) -> String {
+    if count == 1 { format!("<b>{}</b>", text(name)) } else { format!("<b>{} ×{count}</b>", text(name)) }
 }
 
 fn font(color: &str, points: u32, markup: &str) -> String {
