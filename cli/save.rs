@@ -1,16 +1,15 @@
 //! `--save`: a texture from the middle of a frame, as a picture.
 
-use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use rdg::plan::Watch;
 use rdg::{Aspects, Face, Format, Numeric, Runtime, Snapshot, Watching};
-use rdg_assets::{Outputs, Picture, srgb_to_linear};
+use rdg_assets::{Outputs, Picture, encode_png_rgba8, linear_to_srgb};
 
 use crate::{Result, Usage};
 
 /// What stands for infinities and NaN in a PNG.
-const MAGENTA: [f32; 4] = [1.0, 0.0, 1.0, 1.0];
+const MAGENTA: [u8; 4] = [255, 0, 255, 255];
 
 /// One `--save PASS TEXTURE FILE`.
 pub struct Save {
@@ -53,16 +52,16 @@ impl Saving {
     pub fn finish(&self, runtime: &mut Runtime, outputs: &mut Outputs) -> Result {
         let Saving(watching, path) = self;
         let snapshot = runtime.snapshot(watching).map_err(|cause| format!("--save {}: {cause}", path.display()))?;
-        let values = values(&snapshot);
-        let [low, high] = values
-            .clone()
-            .filter(|value| value.is_finite())
-            .fold([f32::MAX, f32::MIN], |[low, high], value| [low.min(value), high.max(value)]);
+        let [low, high] = extremes(&snapshot);
         let span = if low <= high { format!("from {low} to {high}") } else { "no finite value".into() };
-        let broken = values.filter(|value| !value.is_finite()).count();
+        let broken = snapshot.texels.as_flattened().iter().filter(|value| !value.is_finite()).count();
         let broken = if broken > 0 { format!(", {broken} values not finite") } else { String::new() };
         eprintln!("{}: {}, {:?}, {span}{broken}", path.display(), snapshot.title, snapshot.format);
-        Ok(outputs.add(path, |file| encode(snapshot, [low, high], ends_in(path, "exr"), file))?)
+        let Snapshot { width, height, .. } = snapshot;
+        Ok(outputs.add(path, |file| match ends_in(path, "exr") {
+            true => Picture { width, height, pixels: snapshot.texels }.encode_exr(file),
+            false => encode_png_rgba8(file, width, height, viewable(&snapshot).as_flattened()),
+        })?)
     }
 }
 
@@ -75,36 +74,54 @@ fn channels(snapshot: &Snapshot) -> usize {
     if snapshot.aspect == Aspects::COLOR { snapshot.format.channels().min(3) as usize } else { 1 }
 }
 
-fn values(snapshot: &Snapshot) -> impl Iterator<Item = f32> + Clone {
-    let channels = channels(snapshot);
-    snapshot.texels.iter().flat_map(move |texel| texel[..channels].iter().copied())
+/// The least and greatest finite value of those channels.
+fn extremes(snapshot: &Snapshot) -> [f32; 2] {
+    let values =
+        snapshot.texels.iter().flat_map(|texel| &texel[..channels(snapshot)]).filter(|value| value.is_finite());
+    values.fold([f32::MAX, f32::MIN], |[low, high], &value| [low.min(value), high.max(value)])
 }
 
-/// An EXR holds the values. A PNG is for looking at: opaque, and grey if there is one channel.
-fn encode(snapshot: Snapshot, [low, high]: [f32; 2], exact: bool, file: impl Write + Seek) -> io::Result<()> {
+/// Pixels for looking at: opaque, and grey if there is one channel.
+fn viewable(snapshot: &Snapshot) -> Vec<[u8; 4]> {
     use Format::{BC6H, R16F, R32F, RG11B10F, RG16F, RG32F, RGB9E5, RGBA16F, RGBA32F};
-    let (format, channels) = (snapshot.format, channels(&snapshot));
-    let mut picture = Picture { width: snapshot.width, height: snapshot.height, pixels: snapshot.texels };
-    if exact {
-        return picture.encode_exr(file);
-    }
-    let is_stretched = snapshot.aspect != Aspects::COLOR || format.numeric() != Numeric::Float || low < 0.0;
-    let is_light =
-        format.is_srgb() || [R16F, RG16F, RGBA16F, R32F, RG32F, RGBA32F, RG11B10F, RGB9E5, BC6H].contains(&format);
-    // The encoder applies the sRGB curve, so values that are not light get its inverse first.
-    let shade = |value: f32| match (is_stretched && low < high, is_light) {
-        (true, _) => srgb_to_linear((value - low) / (high - low)),
-        (false, true) => value,
-        (false, false) => srgb_to_linear(value),
+    let (format, [low, high]) = (snapshot.format, extremes(snapshot));
+    // Vectors are about as negative as positive; light that filtering took just below zero is still light.
+    let is_signed = low < -0.1 * high;
+    let is_stretched = snapshot.aspect != Aspects::COLOR || format.numeric() != Numeric::Float || is_signed;
+    let floats = [R16F, RG16F, RGBA16F, R32F, RG32F, RGBA32F, RG11B10F, RGB9E5, BC6H];
+    let shade = |value: f32| match value {
+        _ if is_stretched && low < high => (value - low) / (high - low),
+        _ if format.is_srgb() || floats.contains(&format) => linear_to_srgb(value),
+        _ => value,
     };
-    for pixel in &mut picture.pixels {
-        let [r, g, b, _] = pixel.map(shade);
-        *pixel = match channels {
-            _ if pixel.iter().any(|value| !value.is_finite()) => MAGENTA,
-            1 => [r, r, r, 1.0],
-            2 => [r, g, 0.0, 1.0],
-            _ => [r, g, b, 1.0],
+    let pixel = |texel: &[f32; 4]| {
+        let [r, g, b, _] = texel.map(|value| (shade(value) * 255.0).round() as u8);
+        match channels(snapshot) {
+            _ if texel.iter().any(|value| !value.is_finite()) => MAGENTA,
+            1 => [r, r, r, 255],
+            2 => [r, g, 0, 255],
+            _ => [r, g, b, 255],
+        }
+    };
+    snapshot.texels.iter().map(pixel).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_sort_of_value_is_shown_in_its_own_way() {
+        let shown = |format: Format, values: [f32; 3]| {
+            let texels = values.map(|value| [value, 0.0, 0.0, 1.0]).to_vec();
+            viewable(&Snapshot { title: String::new(), width: 3, height: 1, format, aspect: format.aspects(), texels })
         };
+        let greys = |levels: [u8; 3]| levels.map(|level| [level, level, level, 255]);
+        assert_eq!(shown(Format::R8, [0.2, 0.4, 0.6]), greys([51, 102, 153]), "as stored");
+        assert_eq!(shown(Format::R16F, [-0.001, 0.5, 40.0]), greys([0, 188, 255]), "as light");
+        assert_eq!(shown(Format::R16F, [-1.0, -0.6, 1.0]), greys([0, 51, 255]), "stretched");
+        assert_eq!(shown(Format::D32, [0.990, 0.992, 1.0]), greys([0, 51, 255]), "stretched");
+        assert_eq!(shown(Format::R32U, [10.0, 30.0, 110.0]), greys([0, 51, 255]), "stretched");
+        assert_eq!(shown(Format::RGBA16F, [f32::NAN, 1.0, f32::INFINITY]), [MAGENTA, [255, 0, 0, 255], MAGENTA]);
     }
-    picture.encode_png(file)
 }

@@ -1,4 +1,4 @@
-//! From a real frame to its explanation: the dumps of `rdg demo`, `rdg plan`, `--save`, and debug labels.
+//! From a real frame to its explanation: the dumps of `rdg bake`, `rdg plan`, `--save`, and debug labels.
 
 use std::fs;
 use std::path::Path;
@@ -6,6 +6,8 @@ use std::process::Command;
 
 use rdg::ash::vk;
 use rdg::{Config, DeviceConfig, Plan, Runtime};
+use rdg_assets::Picture;
+use rdg_assets::cube::Container;
 use serde_json::Value;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/rdg/src/plan/tests/version-1.json");
@@ -19,12 +21,21 @@ fn rdg(folder: &Path, status: i32, arguments: &[&str]) -> String {
     if status == 0 { out } else { err }
 }
 
+/// Bakes a small sky.
+#[track_caller]
+fn bake(folder: &Path, status: i32, options: &[&str]) -> String {
+    Picture::from_fn(32, 16, |x, y| [x as f32, y as f32, 1.0, 1.0]).write_exr(&folder.join("sky.exr")).unwrap();
+    rdg(folder, status, &[&["bake", "sky.exr", "--size", "8", "--filter", "unreal", "--validate"], options].concat())
+}
+
 #[test]
-fn the_demo_explains_itself() {
+fn a_real_frame_explains_itself() {
     let folder = tempfile::tempdir().unwrap();
     let (here, read) = (folder.path(), |name| fs::read_to_string(folder.path().join(name)).unwrap());
-    rdg(here, 0, &["demo", "--validate", "--plan", "a.json", "--dot", "timed.dot", "--trace", "trace.json"]);
-    rdg(here, 0, &["demo", "--plan", "b.json", "--disable", "reorder"]);
+    bake(here, 0, &["-o", "out", "--plan", "a.json", "--dot", "timed.dot", "--trace", "trace.json"]);
+    bake(here, 0, &["-o", "out", "--plan", "b.json", "--disable", "reorder"]);
+    bake(here, 0, &["-o", "out", "--plan", "again.json"]);
+    assert_eq!(read("a.json"), read("again.json"));
     let plan = Plan::from_json(read("a.json")).unwrap();
 
     let trace: Value = serde_json::from_str(&read("trace.json")).unwrap();
@@ -40,6 +51,22 @@ fn the_demo_explains_itself() {
     assert_eq!(rdg(here, 0, &["plan", "dot", "a.json"]), plan.to_dot());
     rdg(here, 0, &["plan", "html", "a.json", "-o", "new/page.html"]);
     assert_eq!(read("new/page.html"), plan.to_html());
+}
+
+#[test]
+fn a_saved_face_is_that_of_the_baked_cube() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    let bake = |status, folder, save: [&str; 3]| bake(here, status, &[&["-o", folder, "--save"], &save[..]].concat());
+    bake(0, "out", ["filter", "specular@mip=1,face=-z", "face.exr"]);
+    let cubes = Container::Ktx2.decode(&fs::read(here.join("out/specular.ktx2")).unwrap()).unwrap();
+    cubes[1].face(5).write_exr(&here.join("wanted.exr")).unwrap();
+    assert_eq!(fs::read(here.join("face.exr")).unwrap(), fs::read(here.join("wanted.exr")).unwrap());
+
+    assert!(bake(1, "none", ["filtre", "specular", "x.png"]).contains("the closest are \"specular/filter\""));
+    bake(2, "none", ["filter", "specular@face=up", "x.png"]);
+    bake(2, "none", ["filter", "specular", "x.jpg"]);
+    assert!(!here.join("none").exists() && !here.join("x.png").exists());
 }
 
 #[test]

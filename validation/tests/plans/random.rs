@@ -50,6 +50,18 @@ fn prove(quick: u64, profile: &Profile, options: impl Fn(u64) -> Options) -> BTr
 }
 
 #[test]
+fn every_plan_survives_its_file_and_every_tool() {
+    let (mut pipelines, mut last) = (Pipelines::default(), None);
+    for seed in seeds(100) {
+        for plan in plans(seed, Profile::simulated(3), Options::default(), &mut pipelines) {
+            let read = Plan::from_json(plan.to_json()).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+            assert!(read == plan && read.diff(&plan).is_empty(), "seed {seed}");
+            drop((plan.to_dot(), plan.to_html(), last.replace(read).map(|last| last.diff(&plan))));
+        }
+    }
+}
+
+#[test]
 fn ten_thousand_graphs_are_safe_on_one_queue() {
     let seen = prove(5000, &Profile::simulated(1), |_| Options::default());
     assert!(seen.values().all(|&count| count > seeds(5000).count() / 50), "{seen:?}");

@@ -140,7 +140,7 @@ impl Dump<'_> {
             let own: Vec<_> = barriers.entry(Some(resource)).or_default().extract_if(.., own).collect();
             let verb =
                 if writes && uses[0].effect.reads() { "updates" } else { ["reads", "writes"][usize::from(writes)] };
-            let lines = [vec![self.ranges(&uses, passes[0], &ink)], marks(&own)].concat();
+            let lines = [vec![self.ranges(&uses, passes, &ink)], marks(&own)].concat();
             rows.push(row(&font(ink(QUIET), 9, verb), &lines));
         }
         for (target, barriers) in barriers.into_iter().filter(|(_, barriers)| !barriers.is_empty()) {
@@ -158,7 +158,7 @@ impl Dump<'_> {
     }
 
     /// The name of a resource and the parts that `uses` cover; where it first appears, its description too.
-    fn ranges(&self, uses: &[&Use], pass: usize, ink: &impl Fn(&'static str) -> &'static str) -> String {
+    fn ranges(&self, uses: &[&Use], passes: &[usize], ink: &impl Fn(&'static str) -> &'static str) -> String {
         let number = uses[0].resource;
         let resource = &self.index.plan.resources[number];
         let mut ranges: Vec<Range> = uses.iter().map(|used| used.range).collect();
@@ -175,7 +175,7 @@ impl Dump<'_> {
         let parts = ranges.iter().map(|range| words::part(&resource.desc, range)).filter(|part| !part.is_empty());
         let mut lines: Vec<String> =
             capped(parts, MOST_RANGES).iter().map(|part| font(ink("black"), 9, part)).collect();
-        if self.index.uses[number][0].0 == pass {
+        if passes.binary_search(&self.index.uses[number][0].0).is_ok() {
             let lasts = if resource.origin == Origin::Persistent { ", persistent" } else { "" };
             lines.insert(0, font(ink(QUIET), 9, &format!("{}{lasts}", resource.desc)));
         }

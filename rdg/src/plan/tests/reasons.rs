@@ -26,7 +26,9 @@ fn a_barrier_names_both_accesses() {
     assert_has(&text, "Waits for\n    \"post/blur#1\": read after write of \"soft\"");
     assert_has(&text, "read after write, ColorAttachment → ShaderRead\n      after \"post/blur#1\" overwrites it as");
     assert_has(&text, "before \"post/blur#2\" reads it as");
-    assert_has(&why("downsample#3"), "Barriers shared with other passes\n    \"sky\" [mip 1, all faces]");
+    let text = why("downsample#3");
+    let (_, shared) = text.split_once("Barriers shared with other passes").unwrap();
+    assert_has(shared, "\"sky\" [mip 0, all faces] at level 2: read after write, TransferDst → ShaderRead");
 }
 
 #[test]
