@@ -3,3 +3,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("embedding.md")]
 mod embedding {}
+
+#[cfg(doctest)]
+#[doc = include_str!("debugging.md")]
+mod debugging {}

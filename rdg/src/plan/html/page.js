@@ -155,7 +155,7 @@ function stateGrid({ desc: { texture }, whole, changes }) {
       const cells = edges.slice(0, -1).map((layer) => {
         const last = soFar.findLast(([, range]) => range.start <= layer && layer < range.end);
         const [at, , layout = "Undefined", use] = last ?? [];
-        const cell = use ? link("pass", use[0], "cell", at === level ? use[1] : "·") : make("span", "cell", "·");
+        const cell = use ? link("pass", use[0], "cell", at === level ? use[1].replace("over", "") : "·") : make("span", "cell", "·");
         cell.classList.toggle("active", Boolean(use) && at === level);
         cell.title = `${layout}\n${cell.title}`;
         layouts.add(layout);
