@@ -44,7 +44,8 @@ impl Frame<'_> {
                 if is_async && !each.state.access.intersects(Access::WRITES) {
                     resource.read_on |= 1 << pass.queue as u8;
                     // A touch may come before any write, with no writer for a shared barrier to follow.
- resource.read_in |= if each.effect == Effect::Touch { u16::MAX } else { 1 << each.state.layout as u16 };
+                    resource.read_in |=
+                        if each.effect == Effect::Touch { u16::MAX } else { 1 << each.state.layout as u16 };
                 }
                 if pass.queue == Queue::Graphics {
                     let footprint = &mut resource.footprint;

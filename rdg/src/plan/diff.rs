@@ -36,13 +36,13 @@ impl Diff {
                 self.lines.extend(after.facts.iter().map(|fact| format!("    + {fact}")));
                 continue;
             };
-            let mut changes = changes(&before.facts, &after.facts);
-            if before.position != after.position && changes.is_empty() {
-                moved.push(format!("    \"{}\": {} → {}", after.name, before.position, after.position));
-            } else if !changes.is_empty() {
-                changes.extend(self::changes(&[before.position.clone()], &[after.position.clone()]));
+            let changes = changes(&before.facts, &after.facts);
+            let step = (before.position != after.position).then(|| format!("{} → {}", before.position, after.position));
+            if changes.is_empty() {
+                moved.extend(step.map(|step| format!("    \"{}\": {step}", after.name)));
+            } else {
                 self.lines.push(format!("~ {noun} \"{}\" ({})", after.name, after.source));
-                self.lines.append(&mut changes);
+                self.lines.extend(changes.into_iter().chain(step.map(|step| format!("    ~ {step}"))));
             }
         }
         let removed = old.iter().filter(|item| unmatched.contains_key(item.name.as_str()));
