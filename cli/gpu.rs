@@ -59,6 +59,11 @@ pub struct Gpu {
 
 impl GpuOptions {
     pub fn open(&self) -> Result<Gpu> {
+        self.open_with(DeviceConfig::default())
+    }
+
+    /// With the extensions and features that `device` asks for.
+    pub fn open_with(&self, device: DeviceConfig) -> Result<Gpu> {
         let saves = self.save.as_chunks().0.iter().map(Save::parse).collect::<Result<Vec<_>, _>>()?;
         let on = |optimisation| !self.disable.contains(&optimisation);
         let options = Options {
@@ -71,7 +76,7 @@ impl GpuOptions {
             timing: self.trace.is_some(),
             ..Options::default()
         };
-        let device = DeviceConfig { name: self.device.clone(), ..DeviceConfig::default() };
+        let device = DeviceConfig { name: self.device.clone(), ..device };
         let pipeline_cache = rdg_shaders::cache_folder().map(|folder| folder.join("pipelines"));
         let config = Config { device, options, pipeline_cache, ..Config::default() };
         let (mut runtime, report) = if self.validate {

@@ -9,6 +9,7 @@ mod render;
 mod save;
 mod shaders;
 mod stage;
+mod view;
 
 use std::error::Error;
 use std::fmt;
@@ -35,6 +36,8 @@ enum Command {
     Bake(bake::Args),
     /// Draw a glTF scene under a sky, into a picture
     Render(render::Args),
+    /// Show a glTF scene in a window
+    View(view::Args),
     /// Check, explain, draw or compare saved plans; needs no GPU
     #[command(subcommand)]
     Plan(plan::Tool),
@@ -69,6 +72,7 @@ fn run(command: Command) -> Result {
         Command::Demo(args) => demo::run(args),
         Command::Bake(args) => bake::run(args),
         Command::Render(args) => render::run(args),
+        Command::View(args) => view::run(args),
         Command::Plan(tool) => plan::run(tool),
         Command::Shaders(args) => shaders::run(args),
         Command::Devices => devices::run(),
