@@ -1,5 +1,6 @@
 //! Tests on reference data, which is not part of the repository. `RDG_TEST_DATA` names its folder.
 
+mod models;
 mod skies;
 
 /// The folder of the reference data.

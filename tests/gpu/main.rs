@@ -3,6 +3,7 @@
 mod bake;
 mod embedding;
 mod explaining;
+mod models;
 mod shader_stages;
 mod sky_filters;
 mod sky_light;
