@@ -9,6 +9,7 @@ mod render;
 mod save;
 mod shaders;
 mod stage;
+#[cfg(feature = "view")]
 mod view;
 
 use std::error::Error;
@@ -37,6 +38,7 @@ enum Command {
     /// Draw a glTF scene under a sky, into a picture
     Render(render::Args),
     /// Show a glTF scene in a window
+    #[cfg(feature = "view")]
     View(view::Args),
     /// Check, explain, draw or compare saved plans; needs no GPU
     #[command(subcommand)]
@@ -72,6 +74,7 @@ fn run(command: Command) -> Result {
         Command::Demo(args) => demo::run(args),
         Command::Bake(args) => bake::run(args),
         Command::Render(args) => render::run(args),
+        #[cfg(feature = "view")]
         Command::View(args) => view::run(args),
         Command::Plan(tool) => plan::run(tool),
         Command::Shaders(args) => shaders::run(args),

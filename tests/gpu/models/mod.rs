@@ -1,7 +1,7 @@
 //! `rdg render` and `rdg view`, run as a user runs them, on models that the tests write.
 
 mod render;
-#[cfg(target_os = "linux")]
+#[cfg(all(feature = "view", target_os = "linux"))]
 mod view;
 
 use std::path::Path;
