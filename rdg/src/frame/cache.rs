@@ -6,6 +6,8 @@ use crate::vulkan::Prepared;
 
 /// Enough for frames that cycle through several shapes, as time-sliced work does.
 const MAX_PLANS: usize = 16;
+/// A prime, so that it falls on each frame of a shorter cycle in turn.
+const ADMIT_EVERY: usize = 7;
 
 #[derive(Default)]
 pub(super) struct Cached {
@@ -23,6 +25,8 @@ pub(super) struct Cache {
     /// The most recent first.
     #[allow(clippy::vec_box, reason = "plans are large, and move on every change of order")]
     pub plans: Vec<Box<Cached>>,
+    /// Frames since a plan was last found.
+    misses: usize,
 }
 
 impl Cache {
@@ -30,13 +34,20 @@ impl Cache {
     #[inline]
     pub fn find(&mut self, structure: &Structure, options: &Options) -> bool {
         let found = self.plans.iter().position(|plan| plan.options == *options && plan.structure == *structure);
+        self.misses = if found.is_some() { 0 } else { self.misses + 1 };
         found.inspect(|&index| self.plans[..=index].rotate_right(1)).is_some()
     }
 
-    /// Room for a new plan: the memory of the oldest, if the cache is full or keeps nothing.
+    /// Room for a new plan: the memory of the oldest, if the cache is full.
+    ///
+    /// While every frame is new, going round all the plans would only keep them out of the processor's caches. So then
+    /// most frames take the place of the one before, and a few stay, in case frames start to repeat.
     pub fn make_room(&mut self, keeps: bool) -> Box<Cached> {
-        let full = self.plans.len() >= if keeps { MAX_PLANS } else { 1 };
-        let mut plan = self.plans.pop_if(|_| full).unwrap_or_default();
+        let is_passing = !keeps || (self.misses > 2 * MAX_PLANS && !self.misses.is_multiple_of(ADMIT_EVERY));
+        let mut plan = match self.plans.len() {
+            1.. if is_passing => self.plans.remove(0),
+            count => self.plans.pop_if(|_| count >= MAX_PLANS).unwrap_or_default(),
+        };
         plan.prepared.reset();
         plan
     }

@@ -167,7 +167,7 @@ impl Engine {
     fn record(&mut self, job: &mut Job, host_buffer: Option<vk::CommandBuffer>) -> Result<usize> {
         let (decl, compiled) = (job.decl, job.compiled);
         self.frame += 1;
-        let index = self.acquire()?;
+        let index = self.acquire(job.prepared.has_run)?;
         let physical = self.prepare(job)?;
         let Engine { slots, objects, statics, threads, serials, constants, .. } = self;
         let (slot, device) = (&mut slots[index], &objects.device);
@@ -208,7 +208,7 @@ impl Engine {
         let effort = match host_buffer {
             Some(buffer) => slot.recordings.record_into(buffer, &scene, job.closures)?,
             None => {
-                let pool = || threads.1.get_or_init(|| spawn(threads.0 - 1)).as_ref();
+                let pool = || threads.1.get_or_init(|| super::threads::spawn(threads.0 - 1)).as_ref();
                 slot.recordings.provide(
                     &scene,
                     &job.prepared.segments,
@@ -239,8 +239,12 @@ impl Engine {
 
     /// The next slot that the host does not hold, once its frame has finished.
     #[inline]
-    fn acquire(&mut self) -> Result<usize> {
+    fn acquire(&mut self, may_replay: bool) -> Result<usize> {
         let count = self.slots.len();
+        // A frame that is recorded afresh is quicker in the last frame's memory, if the device is done with that.
+        if !may_replay && self.next_slot > 0 && self.slots[self.next_slot - 1].done <= self.timelines.poll()? {
+            self.next_slot -= 1;
+        }
         let free = (0..count)
             .map(|step| (self.next_slot + step) % count)
             .find(|&index| self.slots[index].token.strong_count() == 0);
@@ -403,12 +407,6 @@ impl Drop for Engine {
 fn queue_submit(device: &Device) -> impl FnMut(vk::Queue, &[vk::SubmitInfo2]) -> ash::prelude::VkResult<()> {
     // SAFETY: the runtime has its queues to itself during its calls, and the slot keeps all that the frame uses.
     |queue, infos| unsafe { device.raw().queue_submit2(queue, infos, vk::Fence::null()) }
-}
-
-/// Threads that sleep when there is nothing to record. If none can be had, the caller records alone.
-fn spawn(count: usize) -> Option<ThreadPool> {
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("rdg-record-{index}"));
-    (count > 0).then(|| builder.build().ok())?
 }
 
 fn untimed(decl: &Declaration, compiled: &Compiled, pass: usize) -> PassTime {

@@ -16,11 +16,14 @@ use crate::model::{TextureDesc, Usage};
 /// A heap with this many images drops those that no plan uses.
 const MAX_IMAGES: usize = 2048;
 
+/// The words of an image's description, and its offset.
+type Place = ([u32; 5], u64);
+
 pub(super) enum Store {
     Images {
         memory: Arc<Memory>,
         /// An image cannot move, so it is kept by place, with the frame that last asked for it.
-        pool: FxHashMap<(TextureDesc, u64), (Arc<Image>, u64)>,
+        pool: FxHashMap<Place, (Arc<Image>, u64)>,
         limit: usize,
     },
     /// Transient buffers are ranges of this one.
@@ -99,7 +102,8 @@ impl Store {
         name: &str,
     ) -> Result<Arc<Image>> {
         let Store::Images { memory, pool, limit } = self else { unreachable!("textures have heaps of their own") };
-        if let Some((image, asked)) = pool.get_mut(&(desc, offset)) {
+        let place = (bytemuck::cast(desc), offset);
+        if let Some((image, asked)) = pool.get_mut(&place) {
             *asked = frame;
             return Ok(image.clone());
         }
@@ -110,7 +114,7 @@ impl Store {
         let image =
             Arc::new(device.image(&desc, desc.usage.contains(Usage::CONCURRENT), |_| Ok((memory.clone(), offset)))?);
         device.set_name(image.raw, name);
-        pool.insert((desc, offset), (image.clone(), frame));
+        pool.insert(place, (image.clone(), frame));
         Ok(image)
     }
 }

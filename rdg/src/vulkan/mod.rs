@@ -26,6 +26,7 @@ mod scene;
 mod segments;
 mod slot;
 mod submit;
+mod threads;
 mod transfer;
 
 pub use acceleration::Geometry;

@@ -1,7 +1,5 @@
 //! The recordings of one slot: finds those that can be submitted again, and records the rest, on threads if many.
 
-use std::sync::{Mutex, PoisonError};
-
 use ash::vk;
 use rayon::ThreadPool;
 
@@ -9,6 +7,7 @@ use super::commands::Closure;
 use super::recording::Recording;
 use super::scene::Scene;
 use super::segments::{Segment, Segments};
+use super::threads;
 use crate::error::Result;
 use crate::graph::Span;
 use crate::model::Queue;
@@ -69,7 +68,7 @@ impl Recordings {
         serial: Option<u64>,
         frame: u64,
         closures: &mut [Closure],
-        threads: impl FnOnce() -> Option<&'t ThreadPool>,
+        pool: impl FnOnce() -> Option<&'t ThreadPool>,
     ) -> Result<Effort> {
         let Recordings { kept, once, spare, buffers } = self;
         let by_segment = match serial {
@@ -106,8 +105,13 @@ impl Recordings {
             .zip(by_segment)
             .map(|(segment, variants)| (segment, &mut variants[0]))
             .filter(|job| job.1.recorded.is_none());
-        match (effort.recordings > 1 && shared >= 2 * STEPS_PER_THREAD).then(threads).flatten() {
-            Some(pool) => record_together(scene, stale.collect(), closures, pool)?,
+        match (effort.recordings > 1 && shared >= 2 * STEPS_PER_THREAD).then(pool).flatten() {
+            Some(pool) => {
+                // Only the calling thread can run closures.
+                let (own, shared): (Vec<Job>, Vec<Job>) = stale.partition(|job| job.0.closures);
+                let first = || own.into_iter().try_for_each(|job| record(scene, job, closures));
+                threads::share(pool, shared, first, |job| record(scene, job, &mut []))?;
+            }
             None => stale.into_iter().try_for_each(|job| record(scene, job, closures))?,
         }
         Ok(effort)
@@ -158,24 +162,4 @@ type Job<'a> = (&'a Segment, &'a mut Recording);
 
 fn record(scene: &Scene, (segment, recording): Job, closures: &mut [Closure]) -> Result<()> {
     recording.record(scene, segment.steps, !segment.unkeyed, closures)
-}
-
-/// The calling thread records the segments that have closures, and then helps with the others.
-fn record_together(scene: &Scene, jobs: Vec<Job>, closures: &mut [Closure], pool: &ThreadPool) -> Result<()> {
-    let (own, shared): (Vec<Job>, Vec<Job>) = jobs.into_iter().partition(|job| job.0.closures);
-    let helpers = pool.current_num_threads().min(shared.len() - usize::from(own.is_empty()));
-    let (queue, failure) = (Mutex::new(shared.into_iter()), Mutex::new(Ok(())));
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let drain = || std::iter::from_fn(next).try_for_each(|job| record(scene, job, &mut []));
-    pool.in_place_scope(|scope| {
-        for _ in 0..helpers {
-            scope.spawn(|_| {
-                if let Err(error) = drain() {
-                    *failure.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);
-                }
-            });
-        }
-        own.into_iter().try_for_each(|job| record(scene, job, closures)).and_then(|()| drain())
-    })?;
-    failure.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
