@@ -30,7 +30,8 @@ impl Frame<'_> {
         for pass in 0..=decl.passes.len() {
             let span = self.out.passes.get(pass).map_or(self.out.handovers, |pass| pass.uses);
             for index in span.start..span.end {
-                let Use { effect, role, cells: own, .. } = self.out.uses[index as usize];
+                let each = &self.out.uses[index as usize];
+                let (effect, is_attachment, own) = (each.effect, matches!(each.role, Role::Attachment), each.cells);
                 for place in own.iter() {
                     let cell = &mut cells[place];
                     if (span.start..span.end).contains(&cell.latest) {
@@ -44,7 +45,7 @@ impl Frame<'_> {
                     }
                     cell.defined |= effect.writes();
                 }
-                if role == Role::Attachment {
+                if is_attachment {
                     self.choose_load(pass, index as usize, cells)?;
                 }
             }

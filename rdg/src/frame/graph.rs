@@ -112,8 +112,8 @@ impl<'a> Graph<'a> {
             (Span::new(start, decl.entries.len()), resource.concurrent);
         tracked.import = (decl.id, view.binding.resource);
         self.session.persistent.push((view.binding.resource, resource.clone()));
-        if self.device().is_some_and(|own| resource.backing.as_ref().is_none_or(|(device, _)| device != own)) {
-            self.refuse(Some(index), Problem::invalid("it belongs to another runtime"));
+        if self.device() != resource.backing.as_ref().map(|(device, _)| device) {
+            self.refuse(Some(index), Problem::invalid("it belongs to another runtime or planner"));
         } else if tracked.lent.strong_count() > 0 {
             self.refuse(
                 Some(index),

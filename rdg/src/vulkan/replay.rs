@@ -108,9 +108,10 @@ impl Recordings {
         match (effort.recordings > 1 && shared >= 2 * STEPS_PER_THREAD).then(pool).flatten() {
             Some(pool) => {
                 // Only the calling thread can run closures.
-                let (own, shared): (Vec<Job>, Vec<Job>) = stale.partition(|job| job.0.closures);
+                let (own, mut jobs): (Vec<Job>, Vec<Job>) = stale.partition(|job| job.0.closures);
+                jobs.sort_unstable_by_key(|job| std::cmp::Reverse(job.0.steps.get().len()));
                 let first = || own.into_iter().try_for_each(|job| record(scene, job, closures));
-                threads::share(pool, shared, first, |job| record(scene, job, &mut []))?;
+                threads::share(pool, shared / STEPS_PER_THREAD - 1, jobs, first, |job| record(scene, job, &mut []))?;
             }
             None => stale.into_iter().try_for_each(|job| record(scene, job, closures))?,
         }
@@ -119,7 +120,7 @@ impl Recordings {
 }
 
 /// Fewer steps than this are recorded sooner than a thread wakes.
-pub(super) const STEPS_PER_THREAD: usize = 56;
+pub(super) const STEPS_PER_THREAD: usize = 32;
 
 fn take_spare(spare: &mut Vec<Recording>, scene: &Scene, queue: Queue) -> Result<Recording> {
     let Some(index) = spare.iter().rposition(|recording| recording.queue == queue) else {

@@ -44,14 +44,15 @@ impl<T: Send, F: Fn(T) -> Result<()> + Sync> Crew<'_, T, F> {
     }
 }
 
-/// Does `work` on each job, on the pool and on the calling thread, which does `first` before it joins in.
+/// Does `work` on each job, on at most `helpers` of the pool and on the calling thread, which does `first` before it joins in.
 pub(super) fn share<T: Send>(
     pool: &ThreadPool,
+    helpers: usize,
     jobs: Vec<T>,
     first: impl FnOnce() -> Result<()>,
     work: impl Fn(T) -> Result<()> + Sync,
 ) -> Result<()> {
-    let helpers = pool.current_num_threads().min(jobs.len().saturating_sub(1)).max(1);
+    let helpers = helpers.min(pool.current_num_threads()).min(jobs.len());
     let crew = Crew {
         jobs: Mutex::new(jobs.into_iter()),
         work: &work,

@@ -3,6 +3,7 @@
 //! | Mode | Each frame |
 //! |---|---|
 //! | `rdg` | Every pass is data, with its constants in a uniform block |
+//! | `rdg-one-queue` | The same with asynchronous queues off, as every peer runs. Only where a pass asks for one |
 //! | `rdg-closures` | Every pass is a closure with push constants, recorded on one thread |
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use crate::raw::RawDevice;
 
 pub const ENTRANT: Entrant = Entrant {
     role: Role::Ours,
-    modes: &[("rdg", Frames::Both), ("rdg-closures", Frames::Steady)],
+    modes: &[("rdg", Frames::Both), ("rdg-one-queue", Frames::Both), ("rdg-closures", Frames::Steady)],
     open: |name| Ok(Box::new(Rdg::open(name)?)),
 };
 
@@ -43,6 +44,10 @@ impl Library for Rdg {
     /// Each measurement has a runtime of its own, so that it starts with empty caches and its memory is its own.
     fn prepare(&self, mode: &str, case: &Arc<Case>) -> Result<Option<Box<dyn Contender + '_>>> {
         let (device, closures) = (&self.device, mode == "rdg-closures");
+        let one_queue = mode == "rdg-one-queue";
+        if one_queue && !case.steady.passes.iter().any(|pass| pass.asynchronous) {
+            return Ok(None);
+        }
         let host = Host {
             entry: device.entry().clone(),
             instance: device.instance().clone(),
@@ -55,7 +60,8 @@ impl Library for Rdg {
             allocator: None,
             debug_utils: false,
         };
-        let config = if closures { Config { threads: 1, ..Default::default() } } else { Config::default() };
+        let mut config = if closures { Config { threads: 1, ..Default::default() } } else { Config::default() };
+        config.options.async_queues = !one_queue;
         // SAFETY: rdg made this device, which outlives the contender, and one thread uses it.
         let runtime = unsafe { Runtime::adopt(host, config) }?;
         let mut renderer =
