@@ -113,7 +113,7 @@ impl Graph<'_> {
         for (index, spot) in spots {
             let first_new = self.session.decl.passes.len();
             let readback = self.read_spot(&spot);
-            self.move_last_passes(first_new, spot.pass + 1);
+            self.session.decl.move_last_passes(first_new, spot.pass + 1);
             self.session.watched[index].taken = Some(Ok((spot, readback)));
         }
         Ok(())
@@ -156,20 +156,5 @@ impl Graph<'_> {
             source = wide;
         }
         self.transfer("snapshot").read_back(source.aspect(range.aspects))
-    }
-
-    /// Moves the passes from `first` on, which have no baked words, to before the pass `place`.
-    fn move_last_passes(&mut self, first: usize, place: usize) {
-        let decl = &mut self.session.decl.structure;
-        let (next, tail) = (decl.passes[place], decl.passes[first].first_command);
-        let (passes, commands) = (decl.passes.len() - first, decl.commands.len() as u32 - tail);
-        for pass in &mut decl.passes[first..] {
-            (pass.first_command, pass.first_baked) = (pass.first_command - tail + next.first_command, next.first_baked);
-        }
-        decl.passes[place..first].iter_mut().for_each(|pass| pass.first_command += commands);
-        decl.passes[place..].rotate_right(passes);
-        decl.commands[next.first_command as usize..].rotate_right(commands as usize);
-        let ends = decl.edges.iter_mut().flat_map(|(earlier, later)| [earlier, later]);
-        ends.filter(|end| **end as usize >= place).for_each(|end| *end += passes as u32);
     }
 }

@@ -5,6 +5,7 @@ mod declaration;
 mod handle;
 mod name;
 mod params;
+mod reorder;
 mod sampler;
 mod shape;
 
