@@ -71,6 +71,15 @@ fn workload(name: &str) -> Result<Workload> {
     })
 }
 
+/// Fails unless the output is a picture, and the same as that of the first contender.
+fn agreeing(measured: Measurement, first: Option<&Measurement>) -> Result<Measurement> {
+    ensure!(measured.output.iter().any(|byte| *byte != measured.output[0]), "its output is blank");
+    if let Some(first) = first {
+        ensure!(measured.output == first.output, "its output differs from that of {}", first.contender);
+    }
+    Ok(measured)
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let effort = Effort {
@@ -97,7 +106,7 @@ fn main() -> Result<()> {
     let entrants = ENTRANTS.iter().filter(|entrant| entrant.modes.iter().any(|(name, _)| chosen(name)));
     let libraries = entrants.map(|entrant| Ok((entrant, (entrant.open)(&device)?))).collect::<Result<Vec<_>>>()?;
 
-    let mut all: Vec<Measurement> = Vec::new();
+    let (mut all, mut failures) = (Vec::new(), Vec::new());
     for workload in workloads {
         let case = Arc::new(Case::new(workload)?);
         let name = &case.workload.name;
@@ -114,23 +123,29 @@ fn main() -> Result<()> {
                 let modes = entrant.modes.iter().filter(|it| chosen(it.0) && [frames, Frames::Both].contains(&it.1));
                 for &(contender, _) in modes {
                     let measured = measure::measure(&**library, (contender, entrant.role), &case, mode, effort);
-                    let Some(measured) = measured.with_context(|| format!("{contender} on {name}"))? else { continue };
-                    let (bytes, reference) = (&measured.output, all.get(first).unwrap_or(&measured));
-                    ensure!(bytes.iter().any(|byte| *byte != bytes[0]), "{contender} left {name} blank");
-                    ensure!(*bytes == reference.output, "{contender} and {} differ on {name}", reference.contender);
-                    let line = if arguments.json { serde_json::to_string(&measured)? } else { report::row(&measured) };
-                    println!("{line}");
-                    all.push(measured);
+                    match measured.and_then(|measured| measured.map(|it| agreeing(it, all.get(first))).transpose()) {
+                        Ok(Some(measured)) => {
+                            let line =
+                                if arguments.json { serde_json::to_string(&measured)? } else { report::row(&measured) };
+                            println!("{line}");
+                            all.push(measured);
+                        }
+                        Ok(None) => {}
+                        // The others are still worth measuring.
+                        Err(error) => failures.push(format!("{contender} on {name}: {error:#}")),
+                    }
                 }
             }
         }
     }
 
-    let summary = format!("\nAll contenders gave the same bytes.\n{}", report::targets(&all).join("\n"));
+    let verdict = if failures.is_empty() { "All contenders gave the same bytes.\n" } else { "" };
+    let summary = format!("\n{verdict}{}", report::targets(&all).join("\n"));
     if arguments.json {
         eprintln!("{summary}");
     } else {
         println!("{summary}");
     }
+    ensure!(failures.is_empty(), "these are left out above:\n{}", failures.join("\n"));
     Ok(())
 }
