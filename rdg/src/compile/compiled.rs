@@ -95,6 +95,10 @@ pub(crate) struct Pass {
     pub leader: u32,
     /// The next pass of its render pass.
     pub follower: u32,
+    /// The last graphics pass that feeds its asynchronous branch.
+    pub fork: u32,
+    /// The last pass of that branch, which other queues wait for in its place; itself on the graphics queue.
+    pub join: u32,
 }
 
 /// In place of a pass that needs something: it outlives the frame.
@@ -278,6 +282,13 @@ impl Compiled {
     #[inline]
     pub fn uses_of(&self, pass: usize) -> &[Use] {
         &self.uses[self.passes[pass].uses.get()]
+    }
+
+    /// The pass that one on `queue` waits for, to follow the pass `from`.
+    #[inline]
+    pub fn awaited(&self, from: u32, queue: Queue) -> &Pass {
+        let from = &self.passes[from as usize];
+        if from.queue == queue { from } else { &self.passes[from.join as usize] }
     }
 
     /// The passes of the render pass that `leader` begins, or `leader` alone.

@@ -29,7 +29,7 @@ impl Frame<'_> {
         };
         let loads = |target: &Target| matches!(out.lowered[target.command as usize], Lowered::Attach(Load::Load, _));
         let blocker = out.edges[out.passes[later].edges.get()].iter().find(|edge| {
-            let from = &out.passes[edge.from as usize];
+            let from = out.awaited(edge.from, host.queue);
             from.level >= host.level && !(edge.attachment && from.leader == host.leader)
         });
         let multiview = decl.passes[later].multiview;

@@ -89,9 +89,13 @@ impl Frame<'_> {
             let mut needs = if index == batches.len() - 1 { latest } else { [Some(0), None, None] };
             for &pass in &passes.items[batches[index].passes.get()] {
                 batch_of[pass as usize] = index as u32;
-                for edge in &out.edges[out.passes[pass as usize].edges.get()] {
-                    let need = &mut needs[out.passes[edge.from as usize].queue as usize];
-                    *need = (*need).max(Some(batch_of[edge.from as usize]));
+                let pass = &out.passes[pass as usize];
+                let froms = out.edges[pass.edges.get()].iter().map(|edge| edge.from).chain(Some(pass.fork));
+                for from in
+                    froms.filter_map(|from| out.passes.get(from as usize)).filter(|from| from.queue != pass.queue)
+                {
+                    let need = &mut needs[from.queue as usize];
+                    *need = (*need).max(Some(batch_of[from.join as usize]));
                 }
             }
             for (other, need) in needs.into_iter().enumerate() {

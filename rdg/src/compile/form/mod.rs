@@ -170,6 +170,8 @@ impl Frame<'_> {
             level: 0,
             leader,
             follower: NONE,
+            fork: NONE,
+            join: leader,
         });
         Ok(())
     }
