@@ -1,5 +1,12 @@
-//! Tests of the compiler and the checker that need no device.
+//! Tests of the compiler and the checker that need no device. Every plan made here passes through the checker.
 
+mod faults;
+mod kit;
+mod memory;
+mod misuse;
 mod mutation;
 mod oracle;
+mod passes;
 mod random;
+mod scale;
+mod scenarios;
