@@ -4,7 +4,12 @@ use std::ops::{Deref, DerefMut};
 
 use rdg::{Config, Messages, Plan, Planner, Profile, Runtime, UserError};
 
-fn prove(plan: &Plan) -> Result<(), UserError> {
+/// The checker as a hook for [`Runtime::on_plan`], for a runtime that is adopted or runs with no layer.
+///
+/// # Errors
+///
+/// The [`Fault`](crate::Fault) of the plan.
+pub fn prove(plan: &Plan) -> Result<(), UserError> {
     crate::check(plan)?;
     Ok(())
 }

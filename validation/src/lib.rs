@@ -23,4 +23,4 @@ pub mod sky;
 pub mod workloads;
 
 pub use check::{Fault, Proof, Rule, check};
-pub use harness::{Complaints, Report, TestRuntime, planner, runtime, runtime_with, validated};
+pub use harness::{Complaints, Report, TestRuntime, planner, prove, runtime, runtime_with, validated};

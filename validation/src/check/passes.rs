@@ -119,7 +119,7 @@ impl Checker<'_> {
                 cell.contents.lose(Loss::NotLoaded, site.actor);
             }
             // Tests and blending see what an attachment held, which is zero if nothing has written it.
-            let draws_over = load.is_some() && usage.effect == Effect::Write;
+            let draws_over = load == Some(Load::Load) || load.is_some() && usage.effect == Effect::Write;
             let starts_from_zero = load == Some(Load::Clear) && !cell.contents.promised(site.actor);
             if (usage.effect.reads() || draws_over) && !starts_from_zero {
                 cell.contents.read(&site)?;

@@ -7,7 +7,13 @@ use rdg_validation::random::{Pipelines, Program, poison, seeds, variations};
 const HEAP_BYTES: u32 = 1 << 20;
 
 /// The results of all frames of a program. They are read only at the end, so that the frames overlap.
-fn run(runtime: &mut Runtime, pipelines: &mut Pipelines, seed: u64, options: Options, junk: u32) -> rdg::Result<Vec<Vec<u8>>> {
+fn run(
+    runtime: &mut Runtime,
+    pipelines: &mut Pipelines,
+    seed: u64,
+    options: Options,
+    junk: u32,
+) -> rdg::Result<Vec<Vec<u8>>> {
     *runtime.options() = options;
     let (mut program, mut readbacks) = (Program::new(seed), Vec::new());
     while !program.is_finished() {
@@ -19,11 +25,12 @@ fn run(runtime: &mut Runtime, pipelines: &mut Pipelines, seed: u64, options: Opt
     readbacks.into_iter().map(|readback| runtime.read(readback)).collect()
 }
 
-fn compare(runtime: &mut Runtime) {
+fn compare(runtime: &mut Runtime, quick: u64) {
     let (mut pipelines, mut bytes) = (Pipelines::default(), 0);
-    for seed in seeds(300) {
+    for seed in seeds(quick) {
         let mut run = |options, junk| {
-            run(runtime, &mut pipelines, seed, options, junk).unwrap_or_else(|error| panic!("seed {seed}, {options:?}: {error}"))
+            run(runtime, &mut pipelines, seed, options, junk)
+                .unwrap_or_else(|error| panic!("seed {seed}, {options:?}: {error}"))
         };
         let naive = run(Options::NAIVE, 0xDEAD_BEEF);
         for options in [Options::default(), variations(seed)] {
@@ -34,12 +41,23 @@ fn compare(runtime: &mut Runtime) {
         bytes += naive.iter().map(Vec::len).sum::<usize>();
     }
     let device = runtime.device();
-    println!("{} with families {:?}: {bytes} bytes of {} programs agree", device.info().name, device.profile().families, seeds(300).count());
+    println!(
+        "{} with families {:?}: {bytes} bytes of {} programs agree",
+        device.info().name,
+        device.profile().families,
+        seeds(quick).count()
+    );
 }
 
 #[test]
 fn random_graphs_give_the_bytes_of_a_naive_run() {
-    compare(&mut rdg_validation::runtime());
+    compare(&mut rdg_validation::runtime(), 300);
+}
+
+#[test]
+fn random_graphs_agree_when_cut_into_submissions_for_three_queues() {
+    let shim = crate::shim::Shim::new();
+    compare(&mut shim.adopt().unwrap(), 40);
 }
 
 #[test]
@@ -47,10 +65,11 @@ fn random_graphs_give_the_bytes_of_a_naive_run() {
 fn random_graphs_agree_across_queue_families() {
     // With no layer, which would slow the host until frames no longer overlap.
     let mut runtime = Runtime::new(Config::default()).unwrap();
-    runtime.on_plan(|plan| Ok(rdg_validation::check(plan).map(drop)?));
-    let [graphics, compute, transfer] = runtime.device().profile().families.map(|family| family.expect("a queue is missing"));
+    runtime.on_plan(rdg_validation::prove);
+    let [graphics, compute, transfer] =
+        runtime.device().profile().families.map(|family| family.expect("a queue is missing"));
     assert!(graphics != compute && compute != transfer && transfer != graphics);
-    compare(&mut runtime);
+    compare(&mut runtime, 300);
 }
 
 #[test]

@@ -62,7 +62,11 @@ fn each_rule_names_pass_resource_and_range() {
     let messages = cases.map(|(rule, damage)| {
         let mut plan = sound();
         damage(&mut plan);
-        let sources = plan.passes.iter_mut().map(|pass| &mut pass.source).chain(plan.resources.iter_mut().map(|each| &mut each.source));
+        let sources = plan
+            .passes
+            .iter_mut()
+            .map(|pass| &mut pass.source)
+            .chain(plan.resources.iter_mut().map(|each| &mut each.source));
         sources.for_each(|source| (source.file, source.line) = ("frame.rs".into(), 1));
         let fault = check(&plan).unwrap_err();
         assert_eq!(fault.rule, rule, "{fault}");
@@ -73,8 +77,14 @@ fn each_rule_names_pass_resource_and_range() {
 
 #[test]
 fn a_plan_too_large_to_check_is_refused() {
-    let mut plan = plan(|graph| _ = make(graph, "array", &[], rdg::TextureDesc::array(4096, 4096, 2048, rdg::Format::R8).all_mips()));
-    let (whole, one) = (plan.passes[0].uses[0].clone(), |layer| rdg::Range { start: layer, end: layer + 1, ..plan.passes[0].uses[0].range });
+    let mut plan = plan(|graph| {
+        _ = make(graph, "array", &[], rdg::TextureDesc::array(4096, 4096, 2048, rdg::Format::R8).all_mips())
+    });
+    let (whole, one) = (plan.passes[0].uses[0].clone(), |layer| rdg::Range {
+        start: layer,
+        end: layer + 1,
+        ..plan.passes[0].uses[0].range
+    });
     let layers: Vec<_> = (0..2048).map(|layer| rdg::plan::Use { range: one(layer), ..whole.clone() }).collect();
     plan.passes[0].uses = [layers, vec![whole; 20_000]].concat();
     assert!(check(&plan).unwrap_err().message.contains("too large"));

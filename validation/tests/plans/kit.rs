@@ -71,7 +71,8 @@ impl Lookup for Plan {
     }
 
     fn schedule(&self) -> Vec<String> {
-        let group = |group: &Vec<usize>| group.iter().map(|&pass| &*self.passes[pass].name).collect::<Vec<_>>().join("+");
+        let group =
+            |group: &Vec<usize>| group.iter().map(|&pass| &*self.passes[pass].name).collect::<Vec<_>>().join("+");
         let batches = self.batches().filter(|(_, batch)| !batch.groups.is_empty());
         batches.map(|(_, batch)| batch.groups.iter().map(group).collect::<Vec<_>>().join(" ")).collect()
     }
@@ -81,7 +82,9 @@ impl Lookup for Plan {
     }
 
     fn barriers_on(&self, resource: &str) -> Vec<&Barrier> {
-        self.barriers().filter(|barrier| barrier.target.is_some_and(|(index, _)| self.resources[index].name == resource)).collect()
+        self.barriers()
+            .filter(|barrier| barrier.target.is_some_and(|(index, _)| self.resources[index].name == resource))
+            .collect()
     }
 
     fn attachments(&self, pass: &str) -> Vec<(Layout, Load, Store)> {

@@ -44,7 +44,8 @@ fn for_each_frame(queues: u32, mut test: impl FnMut(&str, &mut dyn FnMut(Options
     for workload in frames.into_iter().chain([Workload::cube_chain()]).chain(deferred) {
         let (mut planner, mut renderer) = (rdg_validation::planner(queues), Renderer::new(&workload).unwrap());
         renderer.run(planner.graph(), &workload.setup, 0).unwrap();
-        let frames: Vec<Frame> = [workload.steady.clone()].into_iter().chain((0..5).filter_map(|seed| workload.changing(seed))).collect();
+        let frames: Vec<Frame> =
+            [workload.steady.clone()].into_iter().chain((0..5).filter_map(|seed| workload.changing(seed))).collect();
         for (index, frame) in frames.iter().enumerate() {
             test(&format!("{} on {queues} queues, frame {index}", workload.name), &mut |options| {
                 *planner.options() = options;
@@ -73,12 +74,22 @@ fn aliasing_costs_no_levels_and_reordering_no_memory() {
         for_each_frame(queues, |name, plan| {
             let (aliased, apart) = (plan(Options::default()), plan(Options { alias: false, ..Options::default() }));
             let (heaps, in_order) = (aliased.transient_bytes(), in_declared_order(&aliased));
-            println!("{name}: {} levels for {}; {:.3} of the declared order", depth(&aliased), depth(&apart), heaps as f64 / in_order as f64);
+            println!(
+                "{name}: {} levels for {}; {:.3} of the declared order",
+                depth(&aliased),
+                depth(&apart),
+                heaps as f64 / in_order as f64
+            );
             assert!(heaps <= 64 << 20 || heaps * 2 <= in_order * 3, "{name}: {heaps} bytes, and {in_order} in order");
             // Memory comes first, so levels may be added only where the free schedule would break its bound.
             let free = live_peak(&apart, &levels(&apart));
             let bounded = free > 64 << 20 && free * 2 > in_order * 3;
-            assert!(bounded || depth(&aliased) * 10 <= depth(&apart) * 11, "{name}: {} levels, not {}", depth(&aliased), depth(&apart));
+            assert!(
+                bounded || depth(&aliased) * 10 <= depth(&apart) * 11,
+                "{name}: {} levels, not {}",
+                depth(&aliased),
+                depth(&apart)
+            );
         });
     }
 }

@@ -1,6 +1,8 @@
 //! Each misuse is a typed error before anything is recorded, and its text is under snapshot.
 
-use rdg::{Buffer, ComputePipeline, Face, Format, Graph, Params, Problem, Read, Sampled, Sampler, Texture, TextureDesc, Write};
+use rdg::{
+    Buffer, ComputePipeline, Face, Format, Graph, Params, Problem, Read, Sampled, Sampler, Texture, TextureDesc, Write,
+};
 
 use crate::kit::COLOR;
 

@@ -18,8 +18,14 @@ fn raster_passes_merge_unless_something_stands_between_them() {
         obstacle
     };
     assert_eq!(obstacle(|graph, screen, _| _ = graph.raster("second").color(screen)), None);
-    assert_eq!(obstacle(|graph, screen, other| _ = graph.raster("second").color(screen).color(other)), Some(Obstacle::Attachments));
-    assert_eq!(obstacle(|graph, screen, _| _ = graph.raster("second").color(screen.cleared([0.0; 4]))), Some(Obstacle::Clears));
+    assert_eq!(
+        obstacle(|graph, screen, other| _ = graph.raster("second").color(screen).color(other)),
+        Some(Obstacle::Attachments)
+    );
+    assert_eq!(
+        obstacle(|graph, screen, _| _ = graph.raster("second").color(screen.cleared([0.0; 4]))),
+        Some(Obstacle::Clears)
+    );
     let needs_a_barrier = obstacle(|graph, screen, other| {
         write(graph, "between", &[], other);
         graph.raster("second").color(screen).require(other.read(), SHADE);
@@ -64,14 +70,21 @@ fn disjoint_ranges_of_a_buffer_do_not_wait_for_each_other() {
 #[test]
 fn one_graph_runs_on_three_queues_and_on_one() {
     let declare = |graph: &mut Graph| {
-        let (input, lit, screen) = (graph.texture("input", COLOR), graph.texture("lit", COLOR), import(graph, "screen", COLOR));
+        let (input, lit, screen) =
+            (graph.texture("input", COLOR), graph.texture("lit", COLOR), import(graph, "screen", COLOR));
         graph.transfer("upload").on(Queue::Transfer).upload(input, &[0u32; 64 * 64]);
         graph.compute("light").on(Queue::Compute).require(input.read(), SAMPLE).require(lit.overwrite(), STORE);
         graph.raster("draw").color(screen).require(lit.read(), SHADE);
     };
     let (three, one) = (plan_on(3, declare), plan_on(1, declare));
-    assert_eq!(["upload", "light", "draw"].map(|pass| three.queue(pass)), [Queue::Transfer, Queue::Compute, Queue::Graphics]);
-    assert_eq!(three.barriers().filter_map(|barrier| barrier.transfer).collect::<Vec<_>>(), [(2, 1), (2, 1), (1, 0), (1, 0)]);
+    assert_eq!(
+        ["upload", "light", "draw"].map(|pass| three.queue(pass)),
+        [Queue::Transfer, Queue::Compute, Queue::Graphics]
+    );
+    assert_eq!(
+        three.barriers().filter_map(|barrier| barrier.transfer).collect::<Vec<_>>(),
+        [(2, 1), (2, 1), (1, 0), (1, 0)]
+    );
     assert_eq!((one.submissions.len(), one.schedule()), (1, three.schedule()));
 }
 
@@ -86,7 +99,10 @@ fn an_order_only_edge_waits_for_every_stage_and_may_point_backwards() {
     });
     assert_eq!(plan.schedule(), ["declared last", "first", "second"]);
     let waits = plan.barriers().filter(|barrier| barrier.hazard == Hazard::Order);
-    assert_eq!(waits.map(|barrier| (barrier.src.stages, barrier.dst.stages)).collect::<Vec<_>>(), [(Stages::ALL_COMMANDS, Stages::ALL_COMMANDS); 2]);
+    assert_eq!(
+        waits.map(|barrier| (barrier.src.stages, barrier.dst.stages)).collect::<Vec<_>>(),
+        [(Stages::ALL_COMMANDS, Stages::ALL_COMMANDS); 2]
+    );
 }
 
 #[test]

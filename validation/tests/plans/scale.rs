@@ -16,7 +16,9 @@ fn on_small_stack(options: Options, declare: impl FnOnce(&mut Graph) + Send) -> 
         graph.execute().unwrap();
         planner.last_plan().unwrap()
     };
-    std::thread::scope(|scope| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, compile).unwrap().join().unwrap())
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, compile).unwrap().join().unwrap()
+    })
 }
 
 fn edges(plan: &Plan) -> usize {

@@ -58,14 +58,18 @@ fn a_culled_sampler_leaves_no_usage_transition_or_store() {
         make(graph, "sampler", &[t], COLOR);
     });
     assert_eq!(plan.resource("t").usage, Usage::COLOR);
-    assert_eq!(plan.barriers_on("t").iter().map(|barrier| barrier.dst.layout).collect::<Vec<_>>(), [Layout::ColorAttachment]);
+    assert_eq!(
+        plan.barriers_on("t").iter().map(|barrier| barrier.dst.layout).collect::<Vec<_>>(),
+        [Layout::ColorAttachment]
+    );
     assert_eq!(plan.attachments("draw")[1].2, Store::DontCare);
 }
 
 #[test]
 fn ui_loads_what_the_scene_stored_in_an_import() {
     let plan = plan(|graph| {
-        let (screen, depth) = (import(graph, "screen", COLOR), graph.texture("depth", TextureDesc::d2(64, 64, Format::D32)));
+        let (screen, depth) =
+            (import(graph, "screen", COLOR), graph.texture("depth", TextureDesc::d2(64, 64, Format::D32)));
         graph.raster("scene").color(screen.cleared([0.0; 4])).depth(depth);
         graph.raster("ui").color(screen);
     });
@@ -85,10 +89,16 @@ fn a_cube_chain_changes_only_its_ranges_in_one_call_a_mip() {
     });
     assert_eq!(plan.barrier_calls(), 9);
     for (mip, (_, batch)) in (0..).zip(plan.batches()).skip(1).take(7) {
-        let changes = batch.before.iter().map(|barrier| (barrier.target.unwrap().1, barrier.dst.layout));
-        let mut changes: Vec<_> = changes.map(|(range, layout)| (range.mip_range(), range.count(), layout)).collect();
+        let faces = |barrier: &rdg::plan::Barrier| {
+            let range = barrier.target.unwrap().1;
+            vec![(range.mip_range(), barrier.dst.layout); range.count() as usize]
+        };
+        let mut changes: Vec<_> = batch.before.iter().flat_map(faces).collect();
         changes.sort_by_key(|change| change.0.start);
-        assert_eq!(changes, [(mip - 1..mip, 6, Layout::ShaderRead), (mip..mip + 1, 6, Layout::ColorAttachment)]);
+        assert_eq!(
+            changes,
+            [vec![(mip - 1..mip, Layout::ShaderRead); 6], vec![(mip..mip + 1, Layout::ColorAttachment); 6]].concat()
+        );
     }
     let last = &plan.batches().nth(8).unwrap().1.before;
     assert_eq!(last.iter().filter(|barrier| barrier.src.layout != barrier.dst.layout).count(), 1);
@@ -152,9 +162,14 @@ fn writes_of_the_same_usage_have_a_barrier_between_them() {
 #[test]
 fn depth_that_is_tested_and_sampled_is_read_only_and_not_stored() {
     let plan = plan(|graph| {
-        let (depth, screen) = (graph.texture("depth", TextureDesc::d2(64, 64, Format::D32)), import(graph, "screen", COLOR));
+        let (depth, screen) =
+            (graph.texture("depth", TextureDesc::d2(64, 64, Format::D32)), import(graph, "screen", COLOR));
         graph.raster("prepass").depth(depth);
-        graph.raster("decals").color(screen).depth(depth.read()).require(depth.read(), State { layout: Layout::ReadOnly, ..SHADE });
+        graph
+            .raster("decals")
+            .color(screen)
+            .depth(depth.read())
+            .require(depth.read(), State { layout: Layout::ReadOnly, ..SHADE });
     });
     assert_eq!(plan.attachments("decals")[1], (Layout::ReadOnly, Load::Load, Store::None));
 }
@@ -176,7 +191,11 @@ fn each_depth_format_has_its_aspects() {
         let plan = plan(|graph| {
             let target = import(graph, "target", TextureDesc::d2(8, 8, format));
             let mut pass = graph.raster("draw");
-            if format == Format::S8 { pass.stencil(target) } else { pass.depth(target) };
+            if format == Format::S8 {
+                pass.stencil(target)
+            } else {
+                pass.depth(target)
+            };
         });
         let ranges = plan.barriers_on("target").into_iter().map(|barrier| barrier.target.unwrap().1);
         assert_eq!(ranges.fold(Aspects::empty(), |all, range| all | range.aspects), aspects);
@@ -197,7 +216,8 @@ fn depth_is_read_while_stencil_is_written() {
 #[test]
 fn six_shadow_passes_have_one_call_before_them_and_one_after() {
     let plan = plan(|graph| {
-        let (shadows, screen) = (graph.texture("shadows", TextureDesc::cube(64, Format::D32)), import(graph, "screen", COLOR));
+        let (shadows, screen) =
+            (graph.texture("shadows", TextureDesc::cube(64, Format::D32)), import(graph, "screen", COLOR));
         Face::ALL.into_iter().for_each(|face| _ = graph.raster("shadow").depth(shadows.face(face)));
         graph.raster("lighting").color(screen).require(shadows.read(), State { layout: Layout::ReadOnly, ..SHADE });
     });
@@ -207,13 +227,15 @@ fn six_shadow_passes_have_one_call_before_them_and_one_after() {
 #[test]
 fn an_import_is_acquired_in_its_layout_and_leaves_as_asked() {
     let plan = plan_on(3, |graph| {
-        let kept = graph.persistent("import", COLOR).unwrap();
+        let kept = graph.persistent::<rdg::Texture>("import", COLOR).unwrap();
         // SAFETY: a planner submits nothing.
         unsafe { kept.set_state(Some(Layout::TransferDst), Some(5)) };
         let texture = graph.import(&kept);
         graph.compute("use").on(Queue::Compute).never_cull().require(texture.read(), SAMPLE);
         // SAFETY: as above.
-        unsafe { graph.release_to(texture, State::new(Stages::TRANSFER, Access::TRANSFER_READ, Layout::TransferSrc), 6) };
+        unsafe {
+            graph.release_to(texture, State::new(Stages::TRANSFER, Access::TRANSFER_READ, Layout::TransferSrc), 6)
+        };
     });
     let mut transfers: Vec<_> = plan.barriers_on("import").iter().filter_map(|barrier| barrier.transfer).collect();
     transfers.dedup();
@@ -225,7 +247,8 @@ fn an_import_is_acquired_in_its_layout_and_leaves_as_asked() {
 #[test]
 fn both_first_readers_of_an_import_are_covered() {
     let plan = plan(|graph| {
-        let (kept, screen) = (graph.persistent("import", COLOR).unwrap(), import(graph, "screen", COLOR));
+        let (kept, screen) =
+            (graph.persistent::<rdg::Texture>("import", COLOR).unwrap(), import(graph, "screen", COLOR));
         // SAFETY: a planner submits nothing.
         unsafe { kept.set_state(Some(Layout::General), None) };
         let texture = graph.import(&kept);
@@ -246,7 +269,11 @@ fn a_new_tenant_starts_undefined_after_the_last_use_of_the_old() {
     });
     assert!(plan.share_memory("a", "b"));
     let [a, b] = ["a", "b"].map(|name| plan.barriers_on(name)[0]);
-    assert_eq!((a.src.layout, a.src.stages), (Layout::Undefined, Stages::ALL_COMMANDS), "it follows the last frame's b");
+    assert_eq!(
+        (a.src.layout, a.src.stages),
+        (Layout::Undefined, Stages::ALL_COMMANDS),
+        "it follows the last frame's b"
+    );
     assert_eq!((b.src.layout, b.hazard, b.earlier), (Layout::Undefined, Hazard::Aliasing, Some(plan.pass("between"))));
 }
 
