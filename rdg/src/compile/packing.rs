@@ -21,6 +21,8 @@ type Weight = fn(&Block) -> (u64, u64);
 const SEARCH: usize = 64;
 /// Past this many blocks, only the linear method is tried.
 const MAX_THOROUGH: usize = 1024;
+/// How many times an order is improved before the next is tried.
+const PROMOTIONS: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Packer {
@@ -56,11 +58,21 @@ impl Packer {
             |block| (block.size * u64::from(block.levels[1] - block.levels[0] + 1), block.size),
             |block| ((block.levels[1] - block.levels[0]).into(), block.size),
         ];
-        for weight in weights {
-            if top <= least + least / 10 || blocks.len() > MAX_THOROUGH {
+        // The second round is for a heap that is still past the promise of 15%.
+        let rounds = [(0, least / 10), (PROMOTIONS, least / 7)];
+        let tries = rounds.into_iter().flat_map(|(promotions, slack)| {
+            weights.into_iter().flat_map(move |weight| (0..=promotions).map(move |step| (weight, step, slack)))
+        });
+        for (weight, step, slack) in tries {
+            if top <= least + slack || blocks.len() > MAX_THOROUGH {
                 break;
             }
-            let better = self.heaviest_first(blocks, weight, heap);
+            if step == 0 {
+                self.heaviest_first(blocks, weight);
+            } else {
+                self.promote_highest();
+            }
+            let better = self.place_in_order(blocks, heap);
             if better < top {
                 top = better;
                 self.placed.iter().for_each(|&(block, index)| blocks[index as usize] = block);
@@ -110,11 +122,21 @@ impl Packer {
         (top, least)
     }
 
-    /// Puts each block, the heaviest first, at the lowest offset that is free for all its life.
-    fn heaviest_first(&mut self, blocks: &[Block], weight: Weight, heap: u64) -> u64 {
+    fn heaviest_first(&mut self, blocks: &[Block], weight: Weight) {
         self.queue.clear();
         self.queue.extend(0..blocks.len() as u32);
         self.queue.sort_unstable_by_key(|&index| (std::cmp::Reverse(weight(&blocks[index as usize])), index));
+    }
+
+    /// Lets the block that ended highest choose its place first.
+    fn promote_highest(&mut self) {
+        let highest = self.placed.iter().max_by_key(|(block, _)| block.offset + block.size).map(|placed| placed.1);
+        let position = self.queue.iter().position(|&index| Some(index) == highest).expect("each block was placed");
+        self.queue[..=position].rotate_right(1);
+    }
+
+    /// Puts each block of the queue at the lowest offset that is free for all its life.
+    fn place_in_order(&mut self, blocks: &[Block], heap: u64) -> u64 {
         self.placed.clear();
         for &index in &self.queue {
             let mut block = Block { offset: 0, follows: NONE, ..blocks[index as usize] };

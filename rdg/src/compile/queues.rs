@@ -22,6 +22,8 @@ pub(super) struct Batch {
     /// By queue, the batch that it waits for.
     waits: [u32; 3],
     signals: bool,
+    /// Whether another queue waits for the graphics batch before this one.
+    starts_beside: bool,
     after_host: bool,
     submission: u32,
 }
@@ -66,6 +68,7 @@ impl Frame<'_> {
                         beside: [level; 2],
                         waits: [NONE; 3],
                         signals: false,
+                        starts_beside: false,
                         after_host: false,
                         submission: 0,
                     });
@@ -159,23 +162,31 @@ impl Frame<'_> {
 }
 
 /// An asynchronous batch may run from just after the graphics level that its queue last waited for, until the
-/// graphics level that waits for it. That level counts too, as another queue may have waited only for the one before.
+/// graphics level that waits for it. That level counts too if a queue may start beside it, having waited only for the
+/// one before.
 fn find_overlaps(batches: &mut [Batch]) {
     let mut from = [1; 3];
     for index in 0..batches.len() {
         let Batch { queue, waits, .. } = batches[index];
         if queue != Queue::Graphics {
-            from[queue as usize] =
-                batches.get(waits[GRAPHICS] as usize).map_or(from[queue as usize], |awaited| awaited.level + 1);
+            if let Some(awaited) = batches.get(waits[GRAPHICS] as usize) {
+                from[queue as usize] = awaited.level + 1;
+                let mut later = batches[waits[GRAPHICS] as usize + 1..].iter_mut();
+                let next = later.find(|batch| batch.queue == Queue::Graphics).expect("graphics closes the frame");
+                next.starts_beside = true;
+            }
             batches[index].beside[0] = from[queue as usize];
         }
     }
+    // By queue, the first batch that the graphics queue has not waited for.
+    let mut pending = [0; 3];
     for index in 0..batches.len() {
-        let Batch { queue, level, waits, .. } = batches[index];
+        let Batch { queue, level, waits, starts_beside, .. } = batches[index];
         for awaited in waits.into_iter().filter(|&awaited| queue == Queue::Graphics && awaited != NONE) {
-            let other = batches[awaited as usize].queue;
-            let earlier = batches[..=awaited as usize].iter_mut().rev().filter(|batch| batch.queue == other);
-            earlier.take_while(|batch| batch.beside[1] == batch.level).for_each(|batch| batch.beside[1] = level);
+            let (other, end) = (batches[awaited as usize].queue, awaited as usize + 1);
+            let earlier = &mut batches[std::mem::replace(&mut pending[other as usize], end)..end];
+            let last = level - u32::from(!starts_beside);
+            earlier.iter_mut().filter(|batch| batch.queue == other).for_each(|batch| batch.beside[1] = last);
         }
     }
 }

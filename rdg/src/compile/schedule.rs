@@ -24,6 +24,8 @@ pub(super) struct Scratch {
 /// The live bytes that a schedule may reach.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Budget {
+    /// All that running early needs, if that is within the promise; else as the next.
+    Early,
     /// A quarter more than the order of declaration needs, which leaves room for gaps in the heaps.
     Roomy,
     /// What that order needs.
@@ -33,7 +35,7 @@ pub(super) enum Budget {
 }
 
 impl Budget {
-    pub const ATTEMPTS: [Budget; 3] = [Budget::Roomy, Budget::Tight, Budget::InOrder];
+    pub const ATTEMPTS: [Budget; 4] = [Budget::Early, Budget::Roomy, Budget::Tight, Budget::InOrder];
 }
 
 /// Whether heaps of `bytes` keep the promise that reordering costs at most half more than `in_order`.
@@ -59,7 +61,8 @@ impl Frame<'_> {
         let early = self.peak_bytes(order, |_, pass| pass.level, live);
         let in_order = self.peak_bytes(order, |position, _| position, live);
         let bytes = match budget {
-            Budget::Roomy => FREE_BYTES.max(in_order + in_order / 4),
+            Budget::Early if is_thrifty(early, Some(in_order)) => early,
+            Budget::Early | Budget::Roomy => FREE_BYTES.max(in_order + in_order / 4),
             Budget::Tight => in_order,
             Budget::InOrder => 0,
         };
