@@ -72,6 +72,17 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// The place among these parameters' resources of the one called `name`.
+    pub(crate) fn binding_of(&self, name: &str) -> Option<u32> {
+        let Shape::Group(fields) = self else { return None };
+        let mut next = 0;
+        fields.iter().find_map(|field| {
+            let (first, resources) = (next, field.shape.footprint().0);
+            next += resources;
+            if field.name == name && resources > 0 { Some(first) } else { Some(first + field.shape.binding_of(name)?) }
+        })
+    }
+
     /// How many resources, and how many bytes of values, a parameter of this shape declares.
     pub(crate) fn footprint(&self) -> (u32, u32) {
         match *self {

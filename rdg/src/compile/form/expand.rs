@@ -69,7 +69,7 @@ impl<'a> Expander<'a> {
             let at = At { command: index as u32, binding: NONE };
             match decl.commands[index] {
                 Command::Bind { pipeline, shape, bindings, .. } => {
-                    let link = self.link(at, pipeline, shape)?;
+                    let link = self.link(at, pipeline, shape, bindings)?;
                     for (index, param) in link.params.iter().enumerate() {
                         self.param(at.with(bindings + param.binding), index, param, &link)?;
                     }
@@ -118,9 +118,15 @@ impl<'a> Expander<'a> {
         if able { wanted } else { Queue::Graphics }
     }
 
-    fn link(&mut self, at: At, pipeline: u64, shape: ByAddress<Shape>) -> Result<Arc<Link>> {
+    fn link(&mut self, at: At, pipeline: u64, shape: ByAddress<Shape>, bindings: u32) -> Result<Arc<Link>> {
         let link = self.programs.link(pipeline, shape).cloned();
-        let link = self.ensure(at, link)?;
+        let culprit = match &link {
+            Err(Problem::ParameterAccess { name, .. } | Problem::MistypedParameter { name, .. }) => {
+                shape.0.binding_of(name)
+            }
+            _ => None,
+        };
+        let link = self.ensure(culprit.map_or(at, |index| at.with(bindings + index)), link)?;
         self.ensure(at, check_link(&link, self.profile))?;
         self.form.binds.push((at.command - self.decl.passes[self.pass].first_command, self.links.intern(&link)));
         Ok(self.bound.link.insert(link).clone())
