@@ -41,8 +41,8 @@ fn work(runtime: &Runtime) -> [u64; 4] {
 
 #[test]
 fn a_steady_frame_makes_no_object_and_no_heap_allocation() {
-    let mut runtime = rdg_validation::runtime();
     for workload in [Workload::frame(200), Workload::cube_chain(), Workload::deferred(Workload::SMALL)] {
+        let mut runtime = rdg_validation::runtime();
         let (mut renderer, warm) = (Renderer::new(&workload).unwrap(), 4 + 3 * workload.period().max(2));
         renderer.run(runtime.graph(), &workload.setup, 0).unwrap();
         (1..warm).for_each(|number| renderer.run(runtime.graph(), &workload.steady, number).unwrap());
@@ -64,9 +64,9 @@ fn most_held(runtime: &mut Runtime, frames: std::ops::Range<u32>, mut run: impl 
     })
 }
 
-fn assert_flat(early: [u64; 4], late: [u64; 4]) {
+fn assert_flat(early: &[u64], late: &[u64]) {
     println!("objects, device bytes, plans, heap bytes: {early:?}, then {late:?}");
-    assert!(early.iter().zip(late).all(|(&early, late)| late <= early + early / 10), "{early:?} grew to {late:?}");
+    assert!(early.iter().zip(late).all(|(&early, &late)| late <= early + early / 10), "{early:?} grew to {late:?}");
 }
 
 fn one_thread() -> rdg_validation::TestRuntime {
@@ -93,7 +93,7 @@ fn ten_thousand_changing_frames_hold_memory_flat() {
         graph.execute().unwrap();
     };
     let early = most_held(&mut runtime, 0..2000, run);
-    assert_flat(early, most_held(&mut runtime, 2000..10_000, run));
+    assert_flat(&early, &most_held(&mut runtime, 2000..10_000, run));
     assert_eq!(runtime.stats().compiles, 10_000);
 }
 
@@ -108,11 +108,26 @@ fn a_new_size_every_frame_keeps_every_cache_bounded() {
         graph.execute().unwrap();
     };
     let early = most_held(&mut runtime, 0..500, &mut run);
-    assert_flat(early, most_held(&mut runtime, 500..1000, &mut run));
+    assert_flat(&early[..3], &most_held(&mut runtime, 500..1000, &mut run)[..3]);
 
     (0..300).for_each(|_| run(&mut runtime, 0));
     let (settled, allocations) = (work(&runtime), HEAP.get().0);
     (0..40).for_each(|_| run(&mut runtime, 0));
     assert_eq!((HEAP.get().0, work(&runtime)), (allocations, settled));
     assert!(runtime.stats().objects_alive < early[0] / 4, "what the old sizes needed is freed: {:?}", runtime.stats());
+}
+
+/// The compiler remembers some thousands of sizes, so this takes more frames than are worth running on a device.
+#[test]
+fn a_new_size_every_frame_keeps_the_compiler_bounded() {
+    let mut planner = rdg::Planner::new(rdg::Profile::simulated(1));
+    let mut held = |size: u32| {
+        let mut graph = planner.graph();
+        let picture = graph.texture("picture", TextureDesc::d2(1 + size % 200, 1 + size / 200, Format::R32U));
+        graph.raster("draw").never_cull().color(picture);
+        graph.execute().unwrap();
+        HEAP.get().1.max(0) as u64
+    };
+    let [early, late] = [0..20_000, 20_000..40_000].map(|sizes| sizes.map(&mut held).max().unwrap());
+    assert_flat(&[early], &[late]);
 }

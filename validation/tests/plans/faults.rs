@@ -54,8 +54,16 @@ fn each_rule_names_pass_resource_and_range() {
             plan.passes[0].fate = Fate::Culled;
             groups(plan).next().unwrap().clear();
         }),
-        (Rule::Contents, |plan| groups(plan).last().unwrap().reverse()),
-        (Rule::Overlap, |plan| plan.resources[1].memory = plan.resources[0].memory),
+        (Rule::Contents, |plan| {
+            plan.passes[3].uses[0].ops = Some((Load::Load, Store::Store));
+            groups(plan).last().unwrap().reverse();
+        }),
+        (Rule::Overlap, |plan| {
+            plan.resources[1].memory = plan.resources[0].memory;
+            let call = &mut plan.submissions[0].batches.last_mut().unwrap().before;
+            call.sort_by_key(|barrier| std::cmp::Reverse(barrier.target.unwrap().0));
+            (call[0].src, call[0].hazard) = (rdg::State::ANYTHING, rdg::plan::Hazard::Aliasing);
+        }),
         (Rule::Merge, |plan| plan.passes[4].uses[0].ops = Some((Load::Clear, Store::Store))),
         (Rule::Exit, |plan| plan.resources[3].exit[0].layout = Layout::General),
     ];
