@@ -147,6 +147,8 @@ pub(crate) struct Resource {
     pub whole: Range,
     /// Equal for resources that are described alike.
     pub kind: u32,
+    /// The bits of a view's first layer or byte that any rule looks at.
+    pub telling_bits: u32,
     /// In [`Compiled::grids`]. If [`NONE`] it is never divided, and its one cell has the resource's own index.
     pub grid: u32,
     pub usage: Usage,

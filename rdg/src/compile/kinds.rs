@@ -45,10 +45,16 @@ impl Frame<'_> {
                     let (whole, usage, kind, is_transient) =
                         (key.0.range(), key.0.usage(), needs.len() as u32, key.1 == Origin::Transient);
                     needs.push(SmallVec::new());
+                    let telling_bits = match key.0 {
+                        Desc::Buffer { .. } => 255,
+                        desc if desc.is_volume() => u32::MAX,
+                        Desc::Texture(_) => 0,
+                    };
                     known.entry(key).or_insert(Resource {
                         whole,
                         usage,
                         kind,
+                        telling_bits,
                         is_transient,
                         grid: NONE,
                         ..Resource::default()

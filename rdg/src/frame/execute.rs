@@ -34,7 +34,7 @@ impl Graph<'_> {
     pub(super) fn execute_by(mut self, submit: Option<Submit>) -> Result<()> {
         let options = self.session.options;
         let ran = self.run(options, |engine, job, host| engine.execute(job, host, submit))?;
-        let Session { persistent, cache, stats, .. } = &mut *self.session;
+        let Session { decl, persistent, cache, stats, .. } = &mut *self.session;
         if let Some(Err((error, partly))) = ran {
             persistent.iter().filter(|_| partly).for_each(|(_, resource)| resource.settle(&[], Some(0)));
             return Err(error);
@@ -42,7 +42,9 @@ impl Graph<'_> {
         let compiled = &cache.plans[0].compiled;
         for (index, resource) in &*persistent {
             let (rests, written) = exit(compiled, *index);
-            resource.settle(rests, written.then_some(stats.frames));
+            if written || *rests != decl.entries[decl.resources[*index as usize].entry.get()] {
+                resource.settle(rests, written.then_some(stats.frames));
+            }
         }
         while let Some(frozen) = self.session.frozen.pop() {
             self.session.admit_static(frozen);

@@ -80,6 +80,8 @@ bitflags::bitflags! {
         const ACCELERATION = 1 << 35;
         /// Ray queries.
         const RAY_QUERY = 1 << 36;
+        /// Descriptors that go straight into a command buffer, which makes recording quicker.
+        const PUSH_DESCRIPTORS = 1 << 37;
     }
 }
 

@@ -76,6 +76,12 @@ impl Range {
         Some(Range { start, end, mip, mips, aspects: self.aspects & other.aspects }).filter(|both| self.contains(both))
     }
 
+    /// Moved along its layers or bytes, wrapping around.
+    #[inline]
+    pub(crate) fn shifted(self, by: u32) -> Range {
+        Range { start: self.start.wrapping_add(by), end: self.end.wrapping_add(by), ..self }
+    }
+
     /// Grows to cover `next` too, if that follows directly and together they form a range.
     pub(crate) fn join(&mut self, next: &Range) -> bool {
         if (Range { start: self.end, end: next.end, ..*self }) == *next {

@@ -1,4 +1,5 @@
-//! Descriptor sets: one for each set of each `Bind` command, owned by the recording that uses it.
+//! The descriptors of each `Bind` command. A pipeline's first set is pushed where the device can do that; any other
+//! is a descriptor set, owned by the recording that uses it.
 
 use ash::vk::{self, DescriptorType as Type};
 
@@ -26,33 +27,60 @@ type Census = [u32; TYPES.len() + 1];
 /// One element of the data that a template reads.
 #[derive(Clone, Copy)]
 #[repr(C)]
-union Element {
+pub(super) union Element {
     image: vk::DescriptorImageInfo,
     buffer: vk::DescriptorBufferInfo,
     structure: vk::AccelerationStructureKHR,
 }
 
+/// The least `maxPushDescriptors` that a device may have.
+const MAX_PUSHED: u32 = 32;
+
+/// The layout of one set.
 pub(super) struct SetLayout {
     pub index: u32,
-    template: Owned<vk::DescriptorUpdateTemplate>,
     pub layout: Owned<vk::DescriptorSetLayout>,
+    is_pushed: bool,
+}
+
+/// How one set is filled.
+pub(super) struct SetWriter {
+    template: Owned<vk::DescriptorUpdateTemplate>,
+    set: SetLayout,
     elements: usize,
     census: Census,
 }
 
 impl SetLayout {
-    /// `descriptors` are those of one set, by binding.
-    pub fn new(device: &Device, descriptors: &[Descriptor]) -> Result<SetLayout> {
-        let (mut bindings, mut entries, mut elements, mut census) = (Vec::new(), Vec::new(), 0, Census::default());
+    /// `descriptors` are those of one set, by binding. Only one set of a pipeline `may_push`.
+    pub fn new(device: &Device, descriptors: &[Descriptor], may_push: bool) -> Result<SetLayout> {
+        let binding = |each: &Descriptor| {
+            let binding = vk::DescriptorSetLayoutBinding::default().binding(each.binding).descriptor_type(each.ty);
+            binding.descriptor_count(each.count).stage_flags(each.visibility)
+        };
+        let bindings: Vec<_> = descriptors.iter().map(binding).collect();
+        let is_pushed =
+            may_push && device.0.push.is_some() && descriptors.iter().map(|each| each.count).sum::<u32>() <= MAX_PUSHED;
+        let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        if is_pushed {
+            info = info.flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR);
+        }
+        // SAFETY: the bindings are distinct, and few enough if they are pushed.
+        let layout = device.own(unsafe { device.raw().create_descriptor_set_layout(&info, None) })?;
+        Ok(SetLayout { index: descriptors[0].set, layout, is_pushed })
+    }
+}
+
+impl SetWriter {
+    pub fn new(
+        set: SetLayout,
+        descriptors: &[Descriptor],
+        point: vk::PipelineBindPoint,
+        pipeline: vk::PipelineLayout,
+    ) -> Result<SetWriter> {
+        let (mut entries, mut elements, mut census) = (Vec::new(), 0, Census::default());
         census[TYPES.len()] = 1;
-        for &Descriptor { binding, ty, count, visibility, .. } in descriptors {
-            bindings.push(
-                vk::DescriptorSetLayoutBinding::default()
-                    .binding(binding)
-                    .descriptor_type(ty)
-                    .descriptor_count(count)
-                    .stage_flags(visibility),
-            );
+        for &Descriptor { binding, ty, count, .. } in descriptors {
             let entry = vk::DescriptorUpdateTemplateEntry::default()
                 .dst_binding(binding)
                 .descriptor_type(ty)
@@ -61,65 +89,110 @@ impl SetLayout {
             elements += count as usize;
             census[TYPES.iter().position(|&known| known == ty).expect("reflection gives these types")] += count;
         }
-        // SAFETY: the bindings are distinct, and the template has one entry for each.
-        unsafe {
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            let layout = device.own(device.raw().create_descriptor_set_layout(&info, None))?;
-            let info = vk::DescriptorUpdateTemplateCreateInfo::default()
-                .descriptor_update_entries(&entries)
-                .descriptor_set_layout(layout.raw);
-            let template = device.own(device.raw().create_descriptor_update_template(&info, None))?;
-            Ok(SetLayout { index: descriptors[0].set, template, layout, elements, census })
+        let mut info = vk::DescriptorUpdateTemplateCreateInfo::default()
+            .descriptor_update_entries(&entries)
+            .descriptor_set_layout(set.layout.raw);
+        if set.is_pushed {
+            info = info.template_type(vk::DescriptorUpdateTemplateType::PUSH_DESCRIPTORS_KHR);
+            info = info.pipeline_bind_point(point).pipeline_layout(pipeline).set(set.index);
+        }
+        let device = &set.layout.device;
+        // SAFETY: there is one entry for each binding of the layout, which is that of this set of `pipeline`.
+        let template = device.own(unsafe { device.raw().create_descriptor_update_template(&info, None) })?;
+        Ok(SetWriter { template, set, elements, census })
+    }
+}
+
+/// The descriptors of a run of steps, in the order of their commands.
+#[derive(Default)]
+pub(super) struct Sets {
+    elements: Vec<Element>,
+    sets: Vec<vk::DescriptorSet>,
+    pool: Option<(Owned<vk::DescriptorPool>, Census)>,
+    /// For each set that is not pushed: its layout, and its template with its first element.
+    layouts: Vec<vk::DescriptorSetLayout>,
+    fills: Vec<(vk::DescriptorUpdateTemplate, usize)>,
+}
+
+/// The descriptors that a recording has yet to bind.
+pub(super) struct Unbound<'a> {
+    elements: &'a [Element],
+    sets: &'a [vk::DescriptorSet],
+}
+
+impl Unbound<'_> {
+    /// Binds the descriptors of the next `Bind` command, whose program has these `sets` and this `layout`.
+    ///
+    /// # Safety
+    /// `buffer` is recording, and the rest is that command's.
+    #[inline]
+    pub unsafe fn bind_next(
+        &mut self,
+        device: &Device,
+        buffer: vk::CommandBuffer,
+        sets: &[SetWriter],
+        point: vk::PipelineBindPoint,
+        layout: vk::PipelineLayout,
+    ) {
+        for SetWriter { template, set, elements, .. } in sets {
+            let own = self.elements.split_off(..*elements).expect("an element for each descriptor");
+            // SAFETY: the caller's contract; the elements are in the template's order, and the set has been filled.
+            unsafe {
+                match device.0.push.as_ref().filter(|_| set.is_pushed) {
+                    Some(push) => push.cmd_push_descriptor_set_with_template(
+                        buffer,
+                        template.raw,
+                        layout,
+                        set.index,
+                        own.as_ptr().cast(),
+                    ),
+                    None => {
+                        let own = self.sets.split_off(..1).expect("a set for each layout");
+                        device.raw().cmd_bind_descriptor_sets(buffer, point, layout, set.index, own, &[]);
+                    }
+                }
+            }
         }
     }
 }
 
-/// The sets of a run of steps, in the order of their commands.
-#[derive(Default)]
-pub(super) struct Sets {
-    pub sets: Vec<vk::DescriptorSet>,
-    pool: Option<(Owned<vk::DescriptorPool>, Census)>,
-    binds: Vec<u32>,
-    layouts: Vec<vk::DescriptorSetLayout>,
-    elements: Vec<Element>,
-}
-
 impl Sets {
-    /// Replaces the sets, which no pending frame may use, with those of `steps`.
+    pub fn unbound(&self) -> Unbound<'_> {
+        Unbound { elements: &self.elements, sets: &self.sets }
+    }
+
+    /// Replaces the descriptors, which no pending frame may use, with those of `steps`.
     pub fn write(&mut self, scene: &Scene, steps: Span) -> Result<()> {
         let mut census = Census::default();
-        self.binds.clear();
+        self.elements.clear();
         self.layouts.clear();
+        self.fills.clear();
         for command in scene.compiled.passes_of(steps).flat_map(|pass| scene.decl.command_range(pass)) {
-            if let Command::Bind { .. } = scene.decl.commands[command] {
-                self.binds.push(command as u32);
-                for set in &scene.loaded(command).sets {
-                    self.layouts.push(set.layout.raw);
-                    census = std::array::from_fn(|index| census[index] + set.census[index]);
+            let Command::Bind { bindings, .. } = scene.decl.commands[command] else { continue };
+            let mut first = self.elements.len();
+            for writer in &scene.loaded(command).sets {
+                if !writer.set.is_pushed {
+                    self.layouts.push(writer.set.layout.raw);
+                    self.fills.push((writer.template.raw, first));
+                    census = std::array::from_fn(|index| census[index] + writer.census[index]);
                 }
+                first += writer.elements;
             }
-        }
-        self.allocate(scene.device, census)?;
-        let mut sets = self.sets.iter();
-        for command in self.binds.iter().map(|&command| command as usize) {
-            let Command::Bind { bindings, .. } = scene.decl.commands[command] else { unreachable!() };
             let (link, constants) = scene.compiled.bound(command);
-            self.elements.clear();
             for entry in &link.entries {
                 self.elements.push(element(scene, link, entry, bindings, constants)?);
             }
-            let mut elements = &self.elements[..];
-            for (layout, &set) in scene.loaded(command).sets.iter().zip(&mut sets) {
-                let own = elements.split_off(..layout.elements).expect("an element for each descriptor");
-                // SAFETY: the set has the template's layout, and the link lists its elements in the template's order.
-                unsafe {
-                    scene.device.raw().update_descriptor_set_with_template(
-                        set,
-                        layout.template.raw,
-                        own.as_ptr().cast(),
-                    )
-                };
-            }
+        }
+        self.allocate(scene.device, census)?;
+        for (&set, &(template, first)) in self.sets.iter().zip(&self.fills) {
+            // SAFETY: the set has the template's layout, and the link lists its elements in the template's order.
+            unsafe {
+                scene.device.raw().update_descriptor_set_with_template(
+                    set,
+                    template,
+                    self.elements[first..].as_ptr().cast(),
+                )
+            };
         }
         Ok(())
     }

@@ -67,6 +67,7 @@ pub(super) struct Context {
     pub queues: [vk::Queue; 3],
     queue_lock: Mutex<()>,
     pub debug: Option<ext::debug_utils::Device>,
+    pub push: Option<khr::push_descriptor::Device>,
     pub mesh: Option<ext::mesh_shader::Device>,
     pub acceleration: Option<khr::acceleration_structure::Device>,
     pub created: AtomicU64,
@@ -156,6 +157,8 @@ impl Device {
         let has = |feature| info.features.contains(feature);
         Ok(Device(Arc::new(Context {
             debug: instance.has_debug_utils.then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
+            push: has(Features::PUSH_DESCRIPTORS)
+                .then(|| khr::push_descriptor::Device::new(&instance.raw, &logical.raw)),
             mesh: has(Features::MESH_SHADER).then(|| ext::mesh_shader::Device::new(&instance.raw, &logical.raw)),
             acceleration: has(Features::ACCELERATION)
                 .then(|| khr::acceleration_structure::Device::new(&instance.raw, &logical.raw)),

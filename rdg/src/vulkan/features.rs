@@ -21,7 +21,8 @@ pub struct DeviceFeatures {
     features: Features,
 }
 
-const EXTENSIONS: [(Features, &CStr); 4] = [
+const EXTENSIONS: [(Features, &CStr); 5] = [
+    (Features::PUSH_DESCRIPTORS, khr::push_descriptor::NAME),
     (Features::MESH_SHADER, ext::mesh_shader::NAME),
     (Features::ACCELERATION, khr::acceleration_structure::NAME),
     (Features::ACCELERATION, khr::deferred_host_operations::NAME),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::Device;
-use super::descriptors::SetLayout;
+use super::descriptors::{SetLayout, SetWriter};
 use super::memo::Memo;
 use super::object::Owned;
 use crate::compile::{Target, Targets};
@@ -42,7 +42,7 @@ impl Framing {
 pub(super) struct Loaded {
     variants: Memo<Framing, vk::Pipeline, 1>,
     /// The sets that parameters fill.
-    pub sets: Vec<SetLayout>,
+    pub sets: Vec<SetWriter>,
     pub layout: Owned<vk::PipelineLayout>,
     pub point: vk::PipelineBindPoint,
     pub program: Arc<Program>,
@@ -62,7 +62,9 @@ impl Loaded {
         let point =
             if program.raster.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
         let by_set = program.descriptors.chunk_by(|a, b| a.set == b.set);
-        let sets = by_set.map(|descriptors| SetLayout::new(device, descriptors)).collect::<Result<Vec<_>>>()?;
+        let sets =
+            by_set.clone().enumerate().map(|(place, descriptors)| SetLayout::new(device, descriptors, place == 0));
+        let sets = sets.collect::<Result<Vec<_>>>()?;
         let (mut layouts, mut gaps) = (Vec::new(), Vec::new());
         for index in 0..program.sets() {
             layouts.push(match sets.iter().find(|set| set.index == index) {
@@ -83,6 +85,9 @@ impl Loaded {
             .push_constant_ranges(&push[..usize::from(link.push_bytes > 0)]);
         // SAFETY: the compiler has checked the sets and the push range against the limits.
         let layout = device.own(unsafe { device.raw().create_pipeline_layout(&info, None) })?;
+        let sets =
+            sets.into_iter().zip(by_set).map(|(set, descriptors)| SetWriter::new(set, descriptors, point, layout.raw));
+        let sets = sets.collect::<Result<_>>()?;
         Ok(Loaded { variants: Memo::default(), sets, layout, point, program, _gaps: gaps, cache })
     }
 

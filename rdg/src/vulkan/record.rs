@@ -7,6 +7,7 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::commands::{Closure, Commands};
+use super::descriptors::Unbound;
 use super::device::c_name;
 use super::pipelines::Framing;
 use super::resource::{ViewKey, subresources};
@@ -46,12 +47,12 @@ pub(super) struct Recorder<'a> {
     /// The pipeline that was last bound.
     pub pipeline: vk::Pipeline,
     framing: Framing,
-    sets: &'a [vk::DescriptorSet],
+    sets: Unbound<'a>,
     timed: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(scene: &'a Scene<'a>, buffer: vk::CommandBuffer, queue: Queue, sets: &'a [vk::DescriptorSet]) -> Self {
+    pub fn new(scene: &'a Scene<'a>, buffer: vk::CommandBuffer, queue: Queue, sets: Unbound<'a>) -> Self {
         let timed = scene.queries != vk::QueryPool::null() && scene.device.0.details.timestamp_bits[queue as usize] > 0;
         let (pass, extent, pipeline, framing) = Default::default();
         Recorder { scene, device: scene.device.raw(), buffer, pass, extent, pipeline, framing, sets, timed }
@@ -309,10 +310,7 @@ impl<'a> Recorder<'a> {
                     self.device.cmd_bind_descriptor_sets(self.buffer, point, layout, index, &[scene.table], &[]);
                 }
             }
-            for set in &loaded.sets {
-                let own = self.sets.split_off(..1).expect("a set for each layout");
-                self.device.cmd_bind_descriptor_sets(self.buffer, point, layout, set.index, own, &[]);
-            }
+            self.sets.bind_next(scene.device, self.buffer, &loaded.sets, point, layout);
             if link.push_bytes > 0 {
                 let mut bytes = SmallVec::<[u8; 256]>::from_elem(0, link.push_bytes as usize);
                 link.push.iter().for_each(|each| each.apply(&scene.decl.values[values as usize..], &mut bytes));

@@ -77,6 +77,6 @@ impl Recording {
             self.sets.write(scene, steps)?;
             self.has_sets = true;
         }
-        Recorder::new(scene, buffer, self.queue, &self.sets.sets).record(steps, &mut self.scratch, closures)
+        Recorder::new(scene, buffer, self.queue, self.sets.unbound()).record(steps, &mut self.scratch, closures)
     }
 }

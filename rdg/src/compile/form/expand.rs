@@ -295,6 +295,7 @@ impl<'a> Expander<'a> {
             self.decl.passes.get(self.pass).map_or((0, 0), |pass| (pass.first_binding, pass.first_command));
         let (resource, command) = (at.binding - first_binding, at.command - first_command);
         self.form.divides |= range != desc.range() || range.aspects.bits().count_ones() > 1;
+        let range = range.shifted(binding.range.start.wrapping_neg());
         let mut each = Use { state, range, cells: Cells::one(0), resource, command, usage, role, effect };
         if range.aspects == Aspects::DEPTH | Aspects::STENCIL {
             self.form.uses.push(Use { range: Range { aspects: Aspects::DEPTH, ..range }, ..each });

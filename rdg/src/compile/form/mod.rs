@@ -1,6 +1,6 @@
 //! Lists a frame's passes with their uses.
 //!
-//! The *form* of a pass is all of it but which resources it names: its commands, pipelines, views and the kinds of its
+//! The *form* of a pass is all of it but which resources it names and where its views start: its commands, pipelines, views and the kinds of its
 //! resources. Nearly every rule is a rule about the form, so a form is expanded and checked once and then remembered.
 //! A frame with new edges has new passes but few new forms.
 
@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Cells, Frame, Lowered, Pass, Resource, Targets, Use, check_baked, refill};
 use crate::error::{Problem, Result};
-use crate::graph::{Binding, Command, Declaration, NONE, Point, Span};
-use crate::model::{Desc, Queue};
+use crate::graph::{Binding, Command, Declaration, Marks, NONE, Point, Span};
+use crate::model::{Desc, Queue, Range};
 use crate::shader::{Link, Programs, Transfer};
 use expand::{Bound, Expander};
 
@@ -26,7 +26,8 @@ const MAX_KEY: usize = 128;
 
 #[derive(Default)]
 struct Form {
-    /// In each, `resource` is a binding and `command` a command, both counted from the pass's first.
+    /// In each, `resource` is a binding and `command` a command, both counted from the pass's first. The range
+    /// counts from the binding's first layer or byte.
     uses: Vec<Use>,
     /// A command, counted likewise, and its place in [`Links`].
     binds: Vec<(u32, u32)>,
@@ -104,8 +105,12 @@ fn key_of<'k>(
         };
     }
     for (words, binding) in binding_words.as_chunks_mut::<3>().0.iter_mut().zip(bindings) {
-        let resource = binding.tracked().map_or(binding.resource, |index| resources[index].kind);
-        *words = bytemuck::cast(Binding { resource, ..*binding });
+        let (resource, telling) = match binding.tracked() {
+            Some(index) => (resources[index].kind, resources[index].telling_bits),
+            None => (binding.resource, if binding.marks.contains(Marks::UPLOAD) { 15 } else { u32::MAX }),
+        };
+        let range = binding.range.shifted((binding.range.start & !telling).wrapping_neg());
+        *words = bytemuck::cast(Binding { resource, range, ..*binding });
     }
     Some(key)
 }
@@ -180,8 +185,14 @@ impl Frame<'_> {
     fn add_uses(&mut self, form: &Form, bindings: &[Binding], first_command: u32) -> Span {
         let (start, out) = (self.out.uses.len(), &mut *self.out);
         out.uses.extend(form.uses.iter().map(|each| {
-            let resource = bindings[each.resource as usize].resource;
-            Use { resource, cells: Cells::one(resource), command: first_command + each.command, ..*each }
+            let Binding { resource, range: Range { start, .. }, .. } = bindings[each.resource as usize];
+            Use {
+                resource,
+                range: each.range.shifted(start),
+                cells: Cells::one(resource),
+                command: first_command + each.command,
+                ..*each
+            }
         }));
         out.divided |= form.divides;
         if !form.statics.is_empty() {
