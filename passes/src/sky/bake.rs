@@ -6,7 +6,7 @@ use rdg_assets::Picture;
 use rdg_assets::cube::Cube;
 
 use super::prefilter::each_mip;
-use super::{Baked, FORMAT, Filter, Harmonics, Placement, Prefilter, Settings, Sky, Source, brdf_table, project};
+use super::{Baked, FORMAT, Harmonics, Placement, Prefilter, Settings, Sky, Source, brdf_table, project};
 use crate::Result;
 
 const DIFFUSE_SIZE: u32 = 32;
@@ -35,8 +35,7 @@ pub struct Baker {
 impl Baker {
     /// Needs no device.
     pub fn new(settings: Settings, extras: Extras) -> Result<Self> {
-        // At roughness 1, GGX is the cosine lobe.
-        let diffuse = extras.diffuse.then(|| Prefilter::with_roughness(Filter::Best, DIFFUSE_SIZE, vec![1.0]));
+        let diffuse = extras.diffuse.then(|| Prefilter::cosine(DIFFUSE_SIZE));
         Ok(Self { settings, specular: Prefilter::new(settings)?, diffuse, brdf: extras.brdf })
     }
 

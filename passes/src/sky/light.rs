@@ -11,6 +11,7 @@ use super::{Baked, FORMAT, GROUP, IMPORTANCE_BYTES, Placement, Prefilter, Settin
 use super::{brdf_table, capture, importance_table, invalid};
 use crate::{Error, Result};
 
+const COSINE_SIZE: u32 = 16;
 const BRDF_TABLE: TextureDesc = TextureDesc::d2(64, 64, Format::RGBA16F);
 
 /// When a sky light captures and filters its sky.
@@ -33,6 +34,7 @@ impl Default for Updates {
 #[derive(Clone, Copy, Debug, Params)]
 pub struct SkyLighting {
     sky_cube: Sampled,
+    sky_cosine_cube: Sampled,
     sky_brdf_table: Sampled,
     sky_harmonics: Read<Buffer>,
     sky_importance: Read<Buffer>,
@@ -65,11 +67,12 @@ pub struct SkyLight {
     pub updates: Updates,
     settings: Settings,
     prefilter: Prefilter,
+    cosine: Prefilter,
     sky: Slot,
     destination: Option<Slot>,
     fraction: f32,
     blended: Option<Filtered>,
-    tables: Option<(GpuTexture, GpuBuffer)>,
+    tables: Option<(GpuTexture, GpuTexture, GpuBuffer)>,
     /// Whether the blend and the importance table are behind the skies.
     stale: bool,
     generation: u64,
@@ -82,6 +85,7 @@ impl SkyLight {
             updates: Updates::default(),
             settings,
             prefilter: Prefilter::new(settings)?,
+            cosine: Prefilter::cosine(COSINE_SIZE),
             sky: Slot::new(black(), Placement::default()),
             destination: None,
             fraction: 0.0,
@@ -211,17 +215,19 @@ impl SkyLight {
         if let Some(destination) = &mut self.destination {
             self.stale |= destination.advance::<Error>(graph, &mut self.prefilter, 1, None)?;
         }
-        let (brdf, importance) = self.tables(graph)?;
+        let (brdf, cosine, importance) = self.tables(graph)?;
         if self.stale {
             self.blend(graph)?;
         }
         let (cube, harmonics) = self.filtered(graph)?;
         if std::mem::take(&mut self.stale) {
             graph.scope("importance", |graph| importance_table(graph, Source::cube(cube), importance))?;
+            graph.scope("irradiance", |graph| self.cosine.filter(graph, Source::cube(cube), cosine))?;
             self.generation += 1;
         }
         Ok(SkyLighting {
             sky_cube: cube.sampled(Sampler::LINEAR),
+            sky_cosine_cube: cosine.sampled(Sampler::LINEAR),
             sky_brdf_table: brdf.sampled(Sampler::LINEAR),
             sky_harmonics: harmonics.read(),
             sky_importance: importance.read(),
@@ -229,15 +235,16 @@ impl SkyLight {
         })
     }
 
-    fn tables(&mut self, graph: &mut Graph) -> Result<(Texture, Buffer)> {
-        if let Some((brdf, importance)) = &self.tables {
-            return Ok((graph.import(brdf), graph.import(importance)));
+    fn tables(&mut self, graph: &mut Graph) -> Result<(Texture, Texture, Buffer)> {
+        if let Some((brdf, cosine, importance)) = &self.tables {
+            return Ok((graph.import(brdf), graph.import(cosine), graph.import(importance)));
         }
         let brdf = graph.persistent("sky BRDF table", BRDF_TABLE)?;
+        let cosine = graph.persistent("sky irradiance", self.cosine.desc())?;
         let importance = graph.persistent("sky importance", IMPORTANCE_BYTES)?;
-        let views = (graph.import(&brdf), graph.import(&importance));
+        let views = (graph.import(&brdf), graph.import(&cosine), graph.import(&importance));
         brdf_table(graph, views.0)?;
-        self.tables = Some((brdf, importance));
+        self.tables = Some((brdf, cosine, importance));
         Ok(views)
     }
 

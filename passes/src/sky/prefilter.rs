@@ -38,7 +38,12 @@ impl Prefilter {
         Ok(Self::with_roughness(settings.filter, settings.size, settings.ladder.roughness(settings.mip_count()?)))
     }
 
-    pub(super) fn with_roughness(filter: Filter, size: u32, roughness: Vec<f32>) -> Self {
+    /// Makes a cube of irradiance over pi: at roughness 1, GGX is the cosine lobe.
+    pub(super) fn cosine(size: u32) -> Self {
+        Self::with_roughness(Filter::Best, size, vec![1.0])
+    }
+
+    fn with_roughness(filter: Filter, size: u32, roughness: Vec<f32>) -> Self {
         let algorithm = match filter {
             Filter::Best => Algorithm::Gather(Gather::new(Effort::Best, size, &roughness)),
             Filter::Fast => Algorithm::Gather(Gather::new(Effort::Fast, size, &roughness)),

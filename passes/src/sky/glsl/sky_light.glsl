@@ -1,4 +1,4 @@
-// Shading with a sky light. `SkyLighting` binds what this declares, at SKY_BINDING and the four bindings after it.
+// Shading with a sky light. `SkyLighting` binds what this declares, at SKY_BINDING and the five bindings after it.
 
 #include "cube.glsl"
 #include "importance.glsl"
@@ -10,6 +10,7 @@ layout(binding = SKY_BINDING + 2) readonly buffer SkyHarmonics { Harmonics sky; 
 layout(binding = SKY_BINDING + 3) readonly buffer SkyImportance { float sums[]; } sky_importance;
 // In the order of `Ladder`.
 layout(binding = SKY_BINDING + 4) uniform SkyLadder { uint sky_ladder; };
+layout(binding = SKY_BINDING + 5) uniform samplerCube sky_cosine_cube;
 
 // Radiance convolved with the GGX lobe about `direction`.
 vec3 sky_specular(vec3 direction, float roughness) {
@@ -20,7 +21,12 @@ vec3 sky_specular(vec3 direction, float roughness) {
     return textureLod(sky_cube, direction, mip).rgb;
 }
 
-// Irradiance over pi on a surface with this unit normal.
+// Irradiance over pi on a surface with this normal.
+vec3 sky_irradiance(vec3 normal) {
+    return textureLod(sky_cosine_cube, normal, 0.0).rgb;
+}
+
+// The same from the SH, for a unit normal. It needs no texture, but under a few lamps it is some 15% off.
 vec3 sky_diffuse(vec3 normal) {
     float basis[SH_COUNT] = sh_basis(normal);
     vec3 sum = vec3(0.0);
