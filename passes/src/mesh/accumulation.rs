@@ -35,9 +35,11 @@ impl Subject {
 pub(crate) struct Sample(pub u32);
 
 impl Sample {
-    /// In pixels, by the R2 sequence; none for the first.
+    /// In pixels, by the radical inverse and the golden ratio; none for the first.
     pub fn jitter(self) -> DVec2 {
-        (0.5 + f64::from(self.0) * DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2)).fract() - 0.5
+        let point =
+            DVec2::new(f64::from(self.0.reverse_bits()) / 2f64.powi(32), f64::from(self.0) * 0.618_033_988_749_895);
+        (0.5 + point).fract() - 0.5
     }
 
     /// A frame's weight grows with its number, since its sky shadows rest on all the directions so far.
@@ -70,7 +72,10 @@ impl Accumulation {
 
     /// The picture, then each view's sums of sky visibility.
     pub fn textures(&mut self, graph: &mut Graph, picture: TextureDesc, views: &[View]) -> Result<Vec<Texture>> {
-        let sums = views.iter().map(|view| view.desc(Format::RGBA32F));
+        let sums = views
+            .iter()
+            .map(|view| view.desc(Format::RGBA32F))
+            .map(|desc| TextureDesc { layers: 3 * desc.layers, ..desc });
         let wanted = [picture].into_iter().chain(sums);
         if !wanted.clone().eq(self.textures.iter().map(|(desc, _)| *desc)) {
             self.textures.clear();

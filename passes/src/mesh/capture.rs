@@ -1,6 +1,6 @@
 //! The scene in every direction: cubes, sky-light captures and stereo panoramas.
 
-use glam::{DVec3, IVec3};
+use glam::{DVec3, IVec2};
 use rdg::{Face, Format, Graph, Params, Sampled, Sampler, Texture, TextureDesc, Write};
 
 use super::accumulation::Sample;
@@ -71,7 +71,7 @@ impl Renderer {
         let shot = capture.shot(&views, sky);
         self.update(&shot)?;
         let resolve =
-            Resolve { offset: IVec3::ZERO, mirror: true, smooth_edges: self.settings.anti_aliasing, share: 1.0 };
+            Resolve { offset: IVec2::ZERO, mirror: true, smooth_edges: self.settings.anti_aliasing, share: 1.0 };
         let painter = self.painter(graph, shot)?;
         graph.clear(target, [0.0; 4]);
         (0..views.len()).try_for_each(|index| {

@@ -43,15 +43,17 @@ pub(crate) struct Draw {
 pub(crate) struct Run {
     pub state: DrawState,
     pub draws: Range<usize>,
+    /// It starts a layer of glass, which looks through a new copy of what has been drawn.
+    pub new_layer: bool,
 }
 
 /// Appends one draw of `state` to `runs`.
-pub(crate) fn extend_runs(runs: &mut Vec<Run>, state: &DrawState) {
+pub(crate) fn extend_runs(runs: &mut Vec<Run>, state: &DrawState, new_layer: bool) {
     match runs.last_mut() {
-        Some(run) if run.draws.len() < MAX_RUN && same(&run.state, state) => run.draws.end += 1,
+        Some(run) if !new_layer && run.draws.len() < MAX_RUN && same(&run.state, state) => run.draws.end += 1,
         last => {
             let start = last.map_or(0, |run| run.draws.end);
-            runs.push(Run { state: state.clone(), draws: start..start + 1 });
+            runs.push(Run { state: state.clone(), draws: start..start + 1, new_layer });
         }
     }
 }
@@ -187,7 +189,7 @@ impl CommandList {
         let mut first_instance = 0;
         for id in order {
             let (state, draw) = self.command(id as u32);
-            extend_runs(&mut runs, state);
+            extend_runs(&mut runs, state, false);
             slots[id] = draws.len() as u32;
             draws.push(Draw { first_instance, ..draw });
             first_instance += self.commands[id].1;

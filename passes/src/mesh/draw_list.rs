@@ -27,7 +27,7 @@ pub(crate) struct SceneBuffers {
     transforms: Transforms,
     deformations: Read<Buffer>,
     materials: Read<Buffer>,
-    pub white: Sampled,
+    white: Sampled,
 }
 
 impl SceneBuffers {
@@ -200,9 +200,10 @@ impl DrawList {
         self.parts.iter().map(|part| part.runs.len()).sum()
     }
 
-    /// For each call, whether it reads the colour behind it.
-    pub(crate) fn transmits(&self) -> impl Iterator<Item = bool> {
-        self.parts.iter().flat_map(|part| part.runs.iter().map(|run| run.state.transmits))
+    /// The calls that need a new copy of the colour behind them.
+    pub(crate) fn glass_layers(&self) -> impl Iterator<Item = usize> {
+        let runs = self.parts.iter().flat_map(|part| part.runs.iter());
+        runs.enumerate().filter_map(|(call, run)| run.new_layer.then_some(call))
     }
 
     /// Draws it all in `pass`. `params` are what the pass's shaders take besides the view, scene and material.
@@ -216,7 +217,7 @@ impl DrawList {
             pass.vertices(0, streams[0]).vertices(1, streams[1]).indices(indices);
         }
         let runs = self.parts.iter().flat_map(|part| part.runs.iter().map(move |run| (part, run)));
-        for (part, Run { state, draws }) in runs.take(calls.end).skip(calls.start) {
+        for (part, Run { state, draws, .. }) in runs.take(calls.end).skip(calls.start) {
             let mesh =
                 MeshParams { view: self.view, transforms, visible: part.visible.read(), deformations, materials };
             let maps = MapParams::from(std::array::from_fn(|slot| {

@@ -12,12 +12,9 @@ use super::shadow_views::shadow_cameras;
 use super::view::GpuView;
 use super::visibility::Frustum;
 use super::{Bounds, DrawList, MeshPass, PassFlags, Renderer, Settings, View, invalid};
-use crate::shading::{self, Deferred, Gbuffer, GpuLight, LightParams, Screen, SkyPolicy, SkyShadows, ViewParams};
+use crate::shading::{self, Deferred, Gbuffer, GpuLight, LightParams, Past, Screen, SkyPolicy, SkyShadows, ViewParams};
 use crate::sky::SkyLighting;
 use crate::{Error, Result};
-
-/// How often a view copies its colour for glass to look through. Later glass sees the last copy.
-const GLASS_LAYERS: usize = 4;
 
 /// What a frame shows.
 #[derive(Clone, Copy)]
@@ -38,6 +35,8 @@ pub(super) struct Stage {
     /// By mesh pass.
     pub cached: Vec<Option<CachedBuffers>>,
     pub tables: Sampled,
+    /// With alpha 1, which as an occlusion texture hides nothing.
+    pub black: Sampled,
     pub lighting: Deferred,
     pub reach: Bounds,
 }
@@ -130,15 +129,16 @@ impl<'a> Painter<'a> {
         views.extend(shot.views.iter().flat_map(|view| eyes(shot.template, view, shot.sample.jitter())));
 
         lights.resize(lights.len().max(1), bytemuck::Zeroable::zeroed());
-        let white = stage.buffers.white;
         let mut painter = Self {
             view_buffer: graph.buffer_from("views", &views),
             lights: LightParams {
                 lights: graph.buffer_from("lights", &lights).read(),
                 shading_tables: stage.tables,
-                shadow_maps: white,
-                sky_visibility: white,
-                scene_behind: white,
+                shadow_maps: stage.black,
+                ambient_occlusion: stage.black,
+                diffuse_occluders: stage.black,
+                specular_occluders: stage.black,
+                scene_behind: stage.black,
             },
             renderer,
             shot,
@@ -159,7 +159,7 @@ impl<'a> Painter<'a> {
             let first = [first_direction, earlier.wrapping_mul(direction_count)];
             shading::sky_directions(graph, sky, painter.view_buffer, first, sphere, maps)?;
             let shadow_maps = painter.shadow_maps(graph, maps, light_maps)?;
-            painter.sky_shadows = Some(SkyShadows { shadow_maps, first_direction, direction_count });
+            painter.sky_shadows = Some(SkyShadows { shadow_maps, first_direction, direction_count, sky });
         }
         if light_maps > 0 {
             let maps = graph.texture("shadow maps", maps(light_maps));
@@ -194,12 +194,12 @@ impl<'a> Painter<'a> {
         Ok(maps.sampled(Sampler::NEAREST))
     }
 
-    /// Declares one view. `sums` is where it accumulates sky shadows.
+    /// Declares one view.
     pub fn paint<E: From<Error>>(
         &self,
         graph: &mut Graph,
         index: usize,
-        sums: Option<Texture>,
+        past: Option<Past>,
         hook: &mut impl FnMut(&mut Graph, &PrePassed) -> Result<(), E>,
     ) -> Result<Screen, E> {
         let view = self.shot.views[index];
@@ -225,7 +225,7 @@ impl<'a> Painter<'a> {
             .draw(screen.raster(graph, "depth pre-pass").depth(screen.depth.cleared(0.0)), ());
         hook(graph, &seen)?;
 
-        self.opaque(graph, screen, seen.list(MeshPass::BASE)?, sums)?;
+        self.opaque(graph, screen, seen.list(MeshPass::BASE)?, past)?;
         if self.shot.show_sky {
             screen.background(graph, self.shot.sky)?;
         }
@@ -238,17 +238,17 @@ impl<'a> Painter<'a> {
         (Some(lights), self.shot.sky)
     }
 
-    fn opaque(&self, graph: &mut Graph, screen: Screen, list: &DrawList, sums: Option<Texture>) -> Result<()> {
+    fn opaque(&self, graph: &mut Graph, screen: Screen, list: &DrawList, past: Option<Past>) -> Result<()> {
         let settings = &self.renderer.settings;
         let lighting = |graph: &mut Graph, gbuffer| -> Result<_> {
-            let visibility = match self.sky_shadows.zip(sums) {
-                Some((shadows, sums)) => screen.sky_visibility(graph, shadows, gbuffer, sums)?,
-                None if settings.ambient_occlusion && self.stage.lighting.sky == SkyPolicy::Lit => {
-                    screen.ambient_occlusion(graph, settings.quality)?
-                }
-                None => return Ok(self.lighting(self.lights)),
-            };
-            Ok(self.lighting(LightParams { sky_visibility: visibility.sampled(Sampler::NEAREST), ..self.lights }))
+            let (mut lights, sampled) = (self.lights, |texture: Texture| texture.sampled(Sampler::NEAREST));
+            if let Some((shadows, past)) = self.sky_shadows.zip(past) {
+                [lights.diffuse_occluders, lights.specular_occluders] =
+                    screen.sky_occluders(graph, shadows, gbuffer, past)?.map(sampled);
+            } else if settings.ambient_occlusion && self.stage.lighting.sky == SkyPolicy::Lit {
+                lights.ambient_occlusion = sampled(screen.ambient_occlusion(graph, settings.quality)?);
+            }
+            Ok(self.lighting(lights))
         };
         let color = screen.color.cleared([0.0; 4]);
         if settings.feature_level == FeatureLevel::Forward {
@@ -273,9 +273,8 @@ impl<'a> Painter<'a> {
     }
 
     fn translucency(&self, graph: &mut Graph, screen: Screen, list: &DrawList) -> Result<()> {
-        let glass = list.transmits().enumerate().filter_map(|(call, transmits)| transmits.then_some(call));
         let (mut start, mut lights) = (0, self.lights);
-        for end in glass.take(GLASS_LAYERS).chain([list.calls()]) {
+        for end in list.glass_layers().chain([list.calls()]) {
             if start < end {
                 let mut pass = screen.raster(graph, "translucency");
                 list.draw_calls(pass.color(screen.color).depth(screen.depth), start..end, self.lighting(lights));
@@ -283,9 +282,7 @@ impl<'a> Painter<'a> {
             if end < list.calls() {
                 let behind = graph.texture("colour behind glass", screen.color.desc().all_mips());
                 graph.copy(screen.color, behind.mip(0));
-                for mip in 1..behind.mips() {
-                    graph.transfer("blur behind glass").blit(behind.mip(mip - 1), behind.mip(mip), rdg::Filter::Linear);
-                }
+                crate::generate_mips(graph, behind)?;
                 lights.scene_behind = behind.sampled(Sampler::LINEAR);
             }
             start = end;

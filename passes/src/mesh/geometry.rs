@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use glam::{DVec3, Vec2, Vec3, Vec4};
+use glam::{Vec2, Vec3, Vec4};
 
 use super::bounds::Bounds;
 use super::invalid;
@@ -211,7 +211,10 @@ impl Geometry {
             elements.push(indices.clone());
         }
         let bounds = |points: &[Vec3]| points.iter().map(|point| Bounds::point(point.as_dvec3())).collect::<Bounds>();
-        let morph_bounds = data.morphs.iter().map(|morph| bounds(&morph.positions).union(Bounds::point(DVec3::ZERO)));
+        let morph_bounds = data
+            .morphs
+            .iter()
+            .map(|morph| bounds(if morph.positions.is_empty() { &[Vec3::ZERO] } else { &morph.positions }));
         Ok(Mesh {
             name: data.name.clone(),
             topology: data.topology,

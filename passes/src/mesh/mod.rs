@@ -24,6 +24,8 @@ mod shadow_views;
 mod shapes;
 mod showcase;
 mod table;
+#[cfg(test)]
+mod tests;
 mod vertex_factory;
 mod view;
 mod visibility;

@@ -1,18 +1,18 @@
 //! The renderer: a scene, its mesh passes, and what lasts from frame to frame.
 
-use glam::IVec3;
+use glam::UVec2;
 use rdg::{Format, GpuTexture, Graph, Sampled, Sampler, Texture, TextureDesc};
 use rdg_shaders::{FeatureLevel, Quality, global};
 
 use super::accumulation::{Accumulation, Sample, Subject};
 use super::draw_list::{CachedBuffers, SceneBuffers};
-use super::frame::{Painter, PrePassed, Shot};
+use super::frame::{Painter, PrePassed, Shot, Stage};
 use super::registry::Registry;
 use super::shaders::CULL;
 use super::view::GpuView;
 use super::{Conditions, FogPolicy, MeshPass, MeshPassProcessor, PassFlags, Scene, View, invalid};
 use crate::post::{RESOLVE, Resolve};
-use crate::shading::{self, Background, Deferred, LightPolicy, Models, Occlusion, SkyPolicy};
+use crate::shading::{self, Background, Deferred, LightPolicy, Models, Occlusion, Past, SkyPolicy};
 use crate::sky::SkyLighting;
 use crate::{Error, Result};
 
@@ -127,16 +127,15 @@ pub struct Renderer {
     pub(super) stats: Stats,
     accumulation: Accumulation,
     models: Models,
-    white: Option<GpuTexture>,
-    tables: Option<GpuTexture>,
+    constants: [Option<GpuTexture>; 3],
 }
 
 impl Renderer {
     /// Needs no device. Fails if a setting is past its limit.
     pub fn new(scene: Scene, settings: Settings) -> Result<Self> {
         settings.check()?;
-        let (stats, accumulation, models, white, tables) = Default::default();
-        Ok(Self { settings, scene, registry: Registry::new(), stats, accumulation, models, white, tables })
+        let (stats, accumulation, models, constants) = Default::default();
+        Ok(Self { settings, scene, registry: Registry::new(), stats, accumulation, models, constants })
     }
 
     /// The scene.
@@ -213,8 +212,10 @@ impl Renderer {
         let painter = self.painter(graph, shot)?;
         let mut depths = Vec::new();
         for (index, view) in views.iter().enumerate() {
-            let screen = painter.paint(graph, index, textures.get(1 + index).copied(), &mut hook)?;
-            let offset = IVec3::new(view.offset[0] as i32, view.offset[1] as i32, 0);
+            let (picture, offset) = (color.sampled(Sampler::NEAREST), UVec2::from(view.offset).as_ivec2());
+            let past =
+                textures.get(1 + index).map(|sums| Past { sums: sums.read_write(), picture, viewport_offset: offset });
+            let screen = painter.paint(graph, index, past, &mut hook)?;
             let smooth_edges = anti_aliasing && sample.0 == 0;
             Resolve { offset, mirror: false, smooth_edges, share: sample.share() }.apply(graph, screen.color, color)?;
             depths.push(screen.depth);
@@ -243,7 +244,7 @@ impl Renderer {
             let models = self.scene.materials.iter().map(|material| Models::of(material.source.shading_model));
             self.models = models.max().unwrap_or_default();
         }
-        if self.white.is_none() {
+        if self.constants[0].is_none() {
             // The first frame's shaders compile side by side with the materials'.
             if conditions.feature_level == FeatureLevel::Deferred {
                 global().request(&shading::DEFERRED, Deferred { models: self.models, sky, lights });
@@ -264,18 +265,22 @@ impl Renderer {
 
     /// Uploads what has changed and draws the shadow maps.
     pub(super) fn painter<'a>(&'a mut self, graph: &mut Graph, shot: Shot<'a>) -> Result<Painter<'a>> {
-        let white = constant(graph, &mut self.white, "white", TextureDesc::d2(1, 1, Format::RGBA8), |graph, white| {
-            graph.clear(white, [1.0; 4]);
-            Ok(())
-        })?;
-        let tables = constant(graph, &mut self.tables, "shading tables", shading::TABLES_DESC, shading::fill_tables)?;
+        let [white, black, tables] = &mut self.constants;
+        let texel = |graph: &mut Graph, slot, name, grey: f32| {
+            constant(graph, slot, name, TextureDesc::d2(1, 1, Format::RGBA8), |graph, texture| {
+                graph.clear(texture, [grey, grey, grey, 1.0]);
+                Ok(())
+            })
+        };
+        let (white, black) = (texel(graph, white, "white", 1.0)?, texel(graph, black, "black", 0.0)?);
+        let tables = constant(graph, tables, "shading tables", shading::TABLES_DESC, shading::fill_tables)?;
         let buffers = SceneBuffers::upload(graph, &mut self.scene, white)?;
         let cached =
             self.registry.entries.iter_mut().map(|entry| CachedBuffers::upload(graph, entry, self.settings.culling));
         let cached = cached.collect::<Result<_>>()?;
         let Conditions { sky, lights, .. } = self.conditions(&shot);
         let (lighting, reach) = (Deferred { models: self.models, sky, lights }, self.scene.reach());
-        Painter::new(graph, self, shot, super::frame::Stage { buffers, cached, tables, lighting, reach })
+        Painter::new(graph, self, shot, Stage { buffers, cached, tables, black, lighting, reach })
     }
 }
 

@@ -7,6 +7,9 @@ use super::Scene;
 use super::commands::{CommandList, Draw, Item, Run, extend_runs};
 use super::view::GpuView;
 
+/// How often a view copies its colour for glass to look through. With more panes, neighbours in depth share a copy.
+const GLASS_LAYERS: usize = 4;
+
 /// What the eyes of one view can see. cull.comp makes the same test.
 pub(crate) struct Frustum<'a> {
     scene: &'a Scene,
@@ -74,11 +77,14 @@ impl<'a> Frustum<'a> {
         let depth = |center: Vec3| self.eyes[0][4].dot(center.extend(1.0));
         all.sort_by(|((a, _), ..), ((b, _), ..)| depth(*b).total_cmp(&depth(*a)));
 
+        let panes = all.iter().filter(|(_, list, item)| list.command(item.command).0.transmits).count();
+        let (panes_a_layer, mut panes_seen) = (panes.div_ceil(GLASS_LAYERS), 0);
         let (mut runs, mut visible) = (Vec::new(), Visible { draws: Vec::new(), items: Vec::new() });
         for (first_instance, ((_, seen), list, item)) in (0..).zip(all) {
             let (state, mut draw) = list.command(item.command);
             (draw.first_instance, draw.instance_count) = (first_instance, seen.into());
-            extend_runs(&mut runs, state);
+            extend_runs(&mut runs, state, state.transmits && panes_seen % panes_a_layer == 0);
+            panes_seen += usize::from(state.transmits);
             visible.draws.push(draw);
             visible.items.push(*item);
         }

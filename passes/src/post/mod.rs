@@ -1,12 +1,12 @@
 //! From a lit view to a picture: anti-aliasing, accumulation and tone mapping.
 
-use glam::IVec3;
+use glam::IVec2;
 use rdg::{Graph, Params, RasterState, ReadWrite, Sampled, Sampler, Texture};
 use rdg_shaders::{AnyShader, ShaderDef, Sources, sources};
 
 use crate::Result;
 
-static GLSL: Sources = sources!("src/post/glsl", ["resolve.comp", "tone_map.frag"]);
+static GLSL: Sources = sources!("src/post/glsl", ["resolve.comp", "tone_map.frag"]).with(&[&crate::texture::GLSL]);
 pub(crate) static RESOLVE: ShaderDef = ShaderDef::global("resolve", &GLSL).compute("resolve.comp");
 static TONE_MAP: ShaderDef = ShaderDef::global("tone_map", &GLSL).fullscreen("tone_map.frag");
 
@@ -16,7 +16,7 @@ pub static SHADERS: &[&dyn AnyShader] = &[&RESOLVE, &TONE_MAP];
 /// How a view enters a picture.
 #[derive(Clone, Copy, Params)]
 pub(crate) struct Resolve {
-    pub offset: IVec3,
+    pub offset: IVec2,
     pub mirror: bool,
     pub smooth_edges: bool,
     /// The rest of the result is what the picture held.

@@ -11,7 +11,9 @@ pub use self::light::{Fog, Light, LightShape};
 pub(crate) use self::model::Models;
 pub use self::model::{LightPolicy, ShadingModel, SkyPolicy};
 pub use self::screen::ViewParams;
-pub(crate) use self::screen::{Gbuffer, LightParams, Screen, SkyShadows, TABLES_DESC, fill_tables, sky_directions};
+pub(crate) use self::screen::{
+    Gbuffer, LightParams, Past, Screen, SkyShadows, TABLES_DESC, fill_tables, sky_directions,
+};
 
 /// Views, surfaces, lights and lighting, for the shaders of a pass in another crate.
 pub static GLSL: Sources = sources!(

@@ -1,6 +1,6 @@
 //! The passes that work on a whole view at once. Their textures have a layer for each eye.
 
-use glam::Vec4;
+use glam::{IVec2, Vec4};
 use rdg::{
     Blend, Buffer, Compare, Format, Graph, Params, Pass, Raster, RasterState, Read, ReadWrite, Sampled, Sampler,
     Texture, TextureDesc, Write,
@@ -29,7 +29,9 @@ pub(crate) struct LightParams {
     pub lights: Read<Buffer>,
     pub shadow_maps: Sampled,
     pub shading_tables: Sampled,
-    pub sky_visibility: Sampled,
+    pub ambient_occlusion: Sampled,
+    pub diffuse_occluders: Sampled,
+    pub specular_occluders: Sampled,
     pub scene_behind: Sampled,
 }
 
@@ -64,6 +66,16 @@ pub(crate) struct SkyShadows {
     pub shadow_maps: Sampled,
     pub first_direction: u32,
     pub direction_count: u32,
+    pub sky: SkyLighting,
+}
+
+/// What earlier frames have left of one view.
+#[derive(Clone, Copy, Params)]
+pub(crate) struct Past {
+    /// Three layers for each eye.
+    pub sums: ReadWrite<Texture>,
+    pub picture: Sampled,
+    pub viewport_offset: IVec2,
 }
 
 /// Fills in the views of the sky's directions, which look at `sphere` through `maps`.
@@ -127,7 +139,7 @@ impl Screen {
             target: Write<Texture>,
         }
         let noisy = self.texture(graph, "noisy occlusion", Format::RGBA16F);
-        let target = self.texture(graph, "sky visibility", Format::RGBA16F);
+        let target = self.texture(graph, "ambient occlusion", Format::RGBA16F);
         let (search, blur) = (OCCLUSION.compute_pipeline(Occlusion { quality })?, OCCLUSION_BLUR.compute_pipeline(())?);
         let params = (self.depth_params(), Target { target: noisy.overwrite() });
         graph.compute("ambient occlusion").dispatch(&search, params, target.groups(GROUP));
@@ -136,25 +148,25 @@ impl Screen {
         Ok(target)
     }
 
-    /// The same from the sky's shadows, summed over frames in `sums`.
-    pub fn sky_visibility(
+    /// What hides the sky from each pixel's diffuse and specular lobe, by the sky's shadows so far.
+    pub fn sky_occluders(
         &self,
         graph: &mut Graph,
         shadows: SkyShadows,
         gbuffer: Option<Gbuffer>,
-        sums: Texture,
-    ) -> Result<Texture> {
+        past: Past,
+    ) -> Result<[Texture; 2]> {
         #[derive(Params)]
-        struct Sum {
-            sums: ReadWrite<Texture>,
-            target: Write<Texture>,
+        struct Targets {
+            diffuse_occluders: Write<Texture>,
+            specular_occluders: Write<Texture>,
         }
-        let target = self.texture(graph, "sky visibility", Format::RGBA16F);
+        let both = ["diffuse occluders", "specular occluders"].map(|name| self.texture(graph, name, Format::RGBA16F));
+        let targets = Targets { diffuse_occluders: both[0].overwrite(), specular_occluders: both[1].overwrite() };
         let pipeline = SKY_VISIBILITY.compute_pipeline(SkyVisibility { deferred: gbuffer.is_some() })?;
-        let params =
-            (self.depth_params(), shadows, Sum { sums: sums.read_write(), target: target.overwrite() }, gbuffer);
-        graph.compute("sky visibility").dispatch(&pipeline, params, target.groups(GROUP));
-        Ok(target)
+        let params = ((self.depth_params(), gbuffer), shadows, past, targets);
+        graph.compute("sky visibility").dispatch(&pipeline, params, self.color.groups(GROUP));
+        Ok(both)
     }
 
     /// Adds the light that the G-buffer's surfaces reflect.

@@ -9,8 +9,6 @@ layout(location = 0) out vec4 color;
 #if OUTPUT_GBUFFER
 layout(location = 1) out uvec4 gbuffer_a;
 layout(location = 2) out uvec4 gbuffer_b;
-#elif OUTPUT_FORWARD
-layout(binding = 14) uniform sampler2DArray sky_visibility;
 #elif MATERIAL_TRANSMITS
 layout(binding = 15) uniform sampler2DArray scene_behind;
 
@@ -46,12 +44,8 @@ void main() {
 #if OUTPUT_GBUFFER
     pack_surface(s, gbuffer_a, gbuffer_b);
 #else
-    vec2 visibility = vec2(1, -1);
-#if OUTPUT_FORWARD
-    visibility = textureLod(sky_visibility, vec3(gl_FragCoord.xy / textureSize(sky_visibility, 0).xy, EYE), 0.0).xy;
-#endif
     Response r = response(s, f.to_viewer);
-    Shaded c = light_surface(s, r, f.position, visibility);
+    Shaded c = light_surface(s, r, f.position, surroundings_at(gl_FragCoord.xy));
     light += c.diffuse + c.specular;
 #if MATERIAL_TRANSMITS
     light += r.entering * s.layer_weight * transmitted(s, f, depth);

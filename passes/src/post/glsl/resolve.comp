@@ -5,7 +5,7 @@ layout(local_size_x = 8, local_size_y = 8) in;
 uniform sampler2DArray source;
 layout(rgba32f) uniform image2DArray target;
 uniform Resolve {
-    ivec3 offset;
+    ivec2 offset;
     uint mirror;       // Cube faces are left-handed.
     uint smooth_edges;
     float share;       // Of this frame in the mean.
@@ -64,6 +64,6 @@ void main() {
     if (any(greaterThanEqual(texel.xy, size))) return;
     vec4 color = smooth_edges != 0u ? smoothed(texel.xy) : color_at(texel.xy);
     if (mirror != 0u) texel.x = size.x - 1 - texel.x;
-    texel += offset;
+    texel.xy += offset;
     imageStore(target, texel, share < 1.0 ? mix(imageLoad(target, texel), color, share) : color);
 }

@@ -1,5 +1,6 @@
 #version 460
 // From linear, premultiplied light to a display's colours with straight alpha.
+#include "srgb.glsl"
 
 layout(binding = 0) uniform sampler2D source;
 layout(binding = 1) uniform ToneMap {
@@ -22,6 +23,6 @@ void main() {
     vec3 c = (light.rgb * exposure / (GREY * max(light.a, 1e-6))) * TO_ACES;
     c = (c * (c + 0.0245786) - 0.000090537) / (c * (0.983729 * c + 0.432951) + 0.238081);
     c = clamp(c * FROM_ACES, 0.0, 1.0);
-    if (encode != 0u) c = mix(1.055 * pow(c, vec3(1.0 / 2.4)) - 0.055, 12.92 * c, lessThan(c, vec3(0.0031308)));
+    if (encode != 0u) c = srgb_encode(c);
     color = vec4(c, light.a);
 }

@@ -4,9 +4,6 @@
 #include "gbuffer.glsl"
 #include "screen.glsl"
 
-layout(binding = 14) uniform sampler2DArray sky_visibility;
-
-layout(location = 0) in vec2 uv;
 layout(location = 0) out vec4 color;
 #if SCREEN_SCATTER
 layout(location = 1) out vec4 to_scatter;
@@ -16,8 +13,7 @@ void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
     Surface s = surface_at(pixel);
     vec3 position = position_at(pixel, depth_at(pixel));
-    vec2 visibility = textureLod(sky_visibility, vec3(uv, EYE), 0.0).xy;
-    Shaded c = light_surface(s, response(s, to_viewer(position)), position, visibility);
+    Shaded c = light_surface(s, response(s, to_viewer(position)), position, surroundings_at(gl_FragCoord.xy));
     float fog = fog_transmittance(position);
 #if SCREEN_SCATTER
     // Without the colour, which would blur too.

@@ -17,11 +17,36 @@ Shadow shadow_of(Light light, vec3 position, vec3 normal, vec3 l) {
     return Shadow(shadow.x, shadow.y);
 }
 
+// What hides the sky from a point.
+struct Surroundings {
+    float open;    // The share of the hemisphere, as ambient occlusion guesses it.
+    vec4 diffuse;  // From sky shadows: the light that occluders send into the lobe, and the share
+    vec4 specular; // of the sky's that gets past them.
+};
+
+layout(binding = 12) uniform sampler2DArray ambient_occlusion;
+layout(binding = 13) uniform sampler2DArray diffuse_occluders;
+layout(binding = 14) uniform sampler2DArray specular_occluders;
+
+Surroundings surroundings_at(vec2 pixel) {
+    vec3 p = vec3(pixel, EYE);
+    return Surroundings(
+        textureLod(ambient_occlusion, p / vec3(textureSize(ambient_occlusion, 0).xy, 1), 0.0).a,
+        textureLod(diffuse_occluders, p / vec3(textureSize(diffuse_occluders, 0).xy, 1), 0.0),
+        textureLod(specular_occluders, p / vec3(textureSize(specular_occluders, 0).xy, 1), 0.0));
+}
+
 #if SKY_LIGHT
+// Beyond this roughness the sky's mips are a few texels wide, and its irradiance is the better guide.
+const float COARSE_MIPS = 0.7;
+
 // A rough lobe leans from the mirror direction to the normal (Lagarde and de Rousiers 2014).
-vec3 reflected_sky(vec3 n, vec3 v, float roughness) {
+vec3 reflected_sky(Surface s, vec3 n, vec3 v, float roughness) {
     float alpha = roughness * roughness;
-    return sky_specular(normalize(mix(n, reflect(-v, n), (1.0 - alpha) * (sqrt(1.0 - alpha) + alpha))), roughness);
+    vec3 l = normalize(mix(n, reflect(-v, n), (1.0 - alpha) * (sqrt(1.0 - alpha) + alpha)));
+    // A bump cannot reflect what lies under the surface it stands on.
+    l += s.vertex_normal * max(-dot(l, s.vertex_normal), 0.0);
+    return mix(sky_specular(l, min(roughness, COARSE_MIPS)), sky_irradiance(l), saturate((roughness - COARSE_MIPS) / (1.0 - COARSE_MIPS)));
 }
 
 // How much of a lobe is open, when only the open share of the hemisphere is known (the same source).
@@ -29,26 +54,27 @@ float specular_visibility(float open, float NoV, float roughness) {
     return saturate(pow(NoV + open, exp2(-16.0 * roughness * roughness - 1.0)) - 1.0 + open);
 }
 
-// `visibility` is the open share of the diffuse and of the specular lobe; the latter is negative
-// when it is not known.
-Shaded sky_lighting(Surface s, Response r, vec2 visibility) {
-    // A material's occlusion map and the renderer see the same occluders, so they do not multiply.
-    float open = max(min(visibility.x, s.occlusion), 0.02);
-    float lobe_open = visibility.y < 0.0 ? specular_visibility(open, r.NoV, s.roughness)
-                                         : min(visibility.y, specular_visibility(s.occlusion, r.NoV, s.roughness));
+Shaded sky_lighting(Surface s, Response r, Surroundings around) {
+    // A material's occlusion map and the renderer see the same occluders, so only what the map
+    // hides beyond them counts. A bump also loses the part of its hemisphere under the surface.
+    float open = min(around.open, s.occlusion / max(around.diffuse.a, 1e-3));
+    open = max(open * (0.5 + 0.5 * dot(s.normal, s.vertex_normal)), 0.02);
+    float lobe_open = specular_visibility(open, r.NoV, s.roughness);
 
-    // What hides the sky is taken to be like this surface, and lit like it. The bounces sum as a
-    // geometric series, so a white surface under an even sky loses nothing.
+    // Those unseen occluders are taken to be like this surface, and lit like it. The bounces sum as
+    // a geometric series, so a white surface under an even sky loses nothing.
     vec3 albedo = min(r.diffuse_albedo + r.specular_albedo, 1.0);
     vec3 bounces = open / (1.0 - albedo * (1.0 - open));
-    vec3 irradiance = sky_diffuse(s.normal) * bounces, occluder = albedo * irradiance;
-    vec3 reflection = mix(occluder, reflected_sky(s.normal, r.v, s.roughness), lobe_open);
-    Shaded c = Shaded(r.diffuse_albedo * irradiance, r.specular_albedo * reflection);
+    vec3 irradiance = (sky_irradiance(s.normal) * around.diffuse.a + around.diffuse.rgb) * bounces;
+    vec3 occluder = albedo * irradiance;
+    vec3 reflection = reflected_sky(s, s.normal, r.v, s.roughness) * around.specular.a + around.specular.rgb;
+    Shaded c = Shaded(r.diffuse_albedo * irradiance, r.specular_albedo * mix(occluder, reflection, lobe_open));
 
     if (IS_MODEL(s, MODEL_CLEAR_COAT)) {
         vec3 tint = coat_absorption(s.layer_color, saturate(dot(s.layer_normal, r.v)), 0.67);
         vec3 through = mix(vec3(1), (1.0 - r.layer_albedo) * tint, s.layer_weight);
-        vec3 coat = mix(occluder, reflected_sky(s.layer_normal, r.v, s.layer_roughness), lobe_open);
+        vec3 coat = reflected_sky(s, s.layer_normal, r.v, s.layer_roughness) * around.specular.a + around.specular.rgb;
+        coat = mix(occluder, coat, lobe_open);
         c = Shaded(c.diffuse * through, c.specular * through + s.layer_weight * r.layer_albedo * coat);
     }
     if (IS_MODEL(s, MODEL_CLOTH)) {
@@ -56,16 +82,16 @@ Shaded sky_lighting(Surface s, Response r, vec2 visibility) {
         c = Shaded(c.diffuse * left, c.specular * left + s.layer_color * r.layer_albedo * irradiance);
     }
     if (IS_MODEL(s, MODEL_TWO_SIDED_FOLIAGE)) {
-        c.diffuse += r.entering * s.layer_roughness * s.layer_color * sky_diffuse(-s.normal) * s.occlusion;
+        c.diffuse += r.entering * s.layer_roughness * s.layer_color * sky_irradiance(-s.normal) * s.occlusion;
     }
     if (IS_MODEL(s, MODEL_SUBSURFACE)) {
-        c.diffuse += 0.25 * r.entering * s.layer_roughness * s.layer_color * sky_diffuse(-r.v) * s.occlusion;
+        c.diffuse += 0.25 * r.entering * s.layer_roughness * s.layer_color * sky_irradiance(-r.v) * s.occlusion;
     }
     if (IS_MODEL(s, MODEL_HAIR)) {
         // The sky stands in as one wide light, at the fibre's normal that faces the viewer.
         vec3 l = normalize_or(r.v - dot(r.v, s.layer_normal) * s.layer_normal, s.normal);
         Shaded fibre = hair_fibre(s, r.v, l, min(s.roughness + 0.3, 1.0));
-        vec3 light = PI * sky_diffuse(l) * open;
+        vec3 light = PI * sky_irradiance(l) * open * around.diffuse.a;
         c = Shaded(fibre.diffuse * light, fibre.specular * light);
     }
     if (s.light_mapped) c.diffuse = vec3(0);
@@ -73,11 +99,11 @@ Shaded sky_lighting(Surface s, Response r, vec2 visibility) {
 }
 #endif
 
-Shaded light_surface(Surface s, Response r, vec3 position, vec2 sky_visibility) {
+Shaded light_surface(Surface s, Response r, vec3 position, Surroundings around) {
     Shaded sum = Shaded(vec3(0), vec3(0));
     if (s.model == MODEL_UNLIT) return sum;
 #if SKY_LIGHT
-    sum = sky_lighting(s, r, sky_visibility);
+    sum = sky_lighting(s, r, around);
 #endif
 #if !LIGHTS_NONE
     for (uint i = 0; i < VIEW.light_count; i++) {

@@ -9,9 +9,14 @@ layout(binding = 19, rgba16f) uniform writeonly image2DArray target;
 
 const int SLICES = QUALITY_HIGH != 0 ? 3 : QUALITY_MEDIUM != 0 ? 2 : 1;
 const int STEPS = QUALITY_LOW != 0 ? 4 : 8;
-const float REACH = 0.15;     // Of the screen's longer side, so that any scale of scene works.
-const float THICKNESS = 0.35; // Of the reach.
+const float REACH = 0.25;     // Of the screen's longer side, so that any scale of scene works.
+const float THICKNESS = 0.5;  // Of the reach.
 const float LIFT = 0.1;       // The sine below which facets and rounding pass for occluders.
+
+// The cosine-weighted measure of a slice, from the view direction to an angle (Jimenez et al. 2016).
+float swept(float angle, float tilt) {
+    return sign(angle) * 0.25 * (cos(tilt) - cos(2.0 * angle - tilt) + 2.0 * angle * sin(tilt));
+}
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy), size = screen_size();
@@ -27,11 +32,13 @@ void main() {
     for (int slice = 0; slice < (depth > 0.0 ? SLICES : 0); slice++) {
         float angle = PI * (slice + (cell * 7 % 16 + 0.5) / 16.0) / SLICES;
         vec2 along = vec2(cos(angle), sin(angle));
-        vec3 axis = normalize(cross(along.x * right + along.y * down, v));
-        vec3 flat_normal = n - axis * dot(n, axis);
-        vec3 tangent = normalize_or(cross(flat_normal, axis), right);
+        vec3 sideways = along.x * right + along.y * down;
+        sideways = normalize(sideways - v * dot(sideways, v));
+        vec2 flat_normal = vec2(dot(n, v), dot(n, sideways));
+        float tilt = atan(flat_normal.y, max(flat_normal.x, 1e-4));
+        float first = swept(tilt - 0.5 * PI, tilt), whole = swept(tilt + 0.5 * PI, tilt) - first;
 
-        // Sectors are even in the sine of the angle to the normal, which weighs them by its cosine.
+        // Each sector lets in the same share of an even sky.
         uint sectors = 0u;
         for (int i = 0; i < 2 * STEPS; i++) {
             float t = (i / 2 + fract(0.618034 * (cell + 16 * slice))) / STEPS, side = i % 2 == 0 ? 1.0 : -1.0;
@@ -40,12 +47,14 @@ void main() {
             vec3 to_front = position_at(tap, tap_depth) - position;
             vec3 front = normalize(to_front), back = normalize(to_front - v * thickness);
             if (tap_depth == 0.0 || dot(front, n) < LIFT || tap != clamp(tap, ivec2(0), size - 1)) continue;
-            vec2 sines = vec2(dot(front, tangent), dot(back, n) > 0.0 ? dot(back, tangent) : side);
-            ivec2 bits = clamp(ivec2(round(16.0 + 16.0 * vec2(min(sines.x, sines.y), max(sines.x, sines.y)))), 0, 32);
+            vec2 angles = side * acos(clamp(vec2(dot(front, v), dot(back, v)), -1.0, 1.0));
+            angles = clamp(angles, tilt - 0.5 * PI, tilt + 0.5 * PI);
+            vec2 ends = (vec2(swept(angles.x, tilt), swept(angles.y, tilt)) - first) * 32.0 / whole;
+            ivec2 bits = clamp(ivec2(round(vec2(min(ends.x, ends.y), max(ends.x, ends.y)))), 0, 32);
             sectors = bitfieldInsert(sectors, ~0u, bits.x, bits.y - bits.x);
         }
-        hidden += length(flat_normal) * bitCount(sectors) / 32.0;
-        total += length(flat_normal);
+        hidden += length(flat_normal) * whole * bitCount(sectors) / 32.0;
+        total += length(flat_normal) * whole;
     }
     imageStore(target, ivec3(pixel, EYE), vec4(n, 1.0 - hidden / total));
 }

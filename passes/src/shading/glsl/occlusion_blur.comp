@@ -18,5 +18,5 @@ void main() {
         float weight = saturate(1.0 - abs(dot(position_at(tap, depth_at(tap)) - position, n)) / tolerance);
         sum += weight * vec2(texelFetch(noisy, ivec3(tap, EYE), 0).w, 1);
     }
-    imageStore(target, ivec3(pixel, EYE), vec4(sum.x / sum.y, -1, 0, 0));
+    imageStore(target, ivec3(pixel, EYE), vec4(sum.x / sum.y));
 }

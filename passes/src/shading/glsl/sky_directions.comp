@@ -32,6 +32,5 @@ void main() {
     views.at[view].eye = vec4(l, 0);
     views.at[view].texel = 2.0 * sphere.w / map_size;
     views.at[view].depth_scale = 2.0 * sphere.w;
-    // Brightness over the density of the mixture, up to a constant.
     views.at[view].weight = pdf / (pdf + 0.25 / PI);
 }

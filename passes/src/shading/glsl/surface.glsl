@@ -77,29 +77,30 @@ vec3 unpack_direction(uint bits) {
     return normalize(vec3(z >= 0.0 ? p : fold_octahedron(p), z));
 }
 
-// Colours are stored as square roots, which spends the eight bits where the eye needs them.
+// Colours are stored as square roots, which spends the bits where the eye needs them.
 // The scatter distance has any scale, so `layer_weight` keeps a float's exponent.
 void pack_surface(Surface s, out uvec4 a, out uvec4 b) {
     uint id = s.model | (s.light_mapped ? 128u : 0u);
-    a.x = packUnorm4x8(vec4(sqrt(s.base_color), s.occlusion));
+    uvec3 base = uvec3(round(1023.0 * sqrt(s.base_color)));
+    a.x = base.r | base.g << 10 | base.b << 20;
     a.y = packUnorm4x8(vec4(s.metallic, s.roughness, s.specular, 0)) | id << 24;
     a.z = pack_direction(s.normal);
     a.w = pack_direction(s.vertex_normal);
-    b.x = packUnorm4x8(vec4(sqrt(s.reflectance), 0));
+    b.x = packUnorm4x8(vec4(sqrt(s.reflectance), s.occlusion));
     b.y = packUnorm4x8(vec4(sqrt(s.layer_color), s.layer_roughness));
     b.z = floatBitsToUint(s.layer_weight);
     b.w = pack_direction(s.layer_normal);
 }
 
 Surface unpack_surface(uvec4 a, uvec4 b) {
-    vec4 base = unpackUnorm4x8(a.x), finish = unpackUnorm4x8(a.y);
-    vec4 reflectance = unpackUnorm4x8(b.x), layer = unpackUnorm4x8(b.y);
+    vec3 base = vec3(uvec3(a.x) >> uvec3(0, 10, 20) & 1023u) / 1023.0;
+    vec4 finish = unpackUnorm4x8(a.y), reflectance = unpackUnorm4x8(b.x), layer = unpackUnorm4x8(b.y);
     Surface s;
     s.model = (a.y >> 24) & 127u;
     s.light_mapped = a.y >> 31 != 0u;
-    s.base_color = base.rgb * base.rgb;
+    s.base_color = base * base;
     s.alpha = 1.0;
-    s.occlusion = base.a;
+    s.occlusion = reflectance.a;
     s.metallic = finish.x;
     s.roughness = finish.y;
     s.specular = finish.z;

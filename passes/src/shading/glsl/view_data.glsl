@@ -19,5 +19,5 @@ struct View {
     uint light_count;
     float mip_bias;
     float time;
-    float weight;      // Of a sky direction's view, in the sum over the sky.
+    float weight;      // Of a sky direction, in a sum by brightness. In an even sum it is 1 - weight.
 };
