@@ -3,6 +3,7 @@
 mod bake;
 mod embedding;
 mod explaining;
+mod mesh;
 mod models;
 mod shader_stages;
 mod sky_filters;
