@@ -11,7 +11,6 @@ use super::{Baked, FORMAT, GROUP, IMPORTANCE_BYTES, Placement, Prefilter, Settin
 use super::{brdf_table, capture, importance_table, invalid};
 use crate::{Error, Result};
 
-const COSINE_SIZE: u32 = 16;
 const BRDF_TABLE: TextureDesc = TextureDesc::d2(64, 64, Format::RGBA16F);
 
 /// When a sky light captures and filters its sky.
@@ -67,12 +66,11 @@ pub struct SkyLight {
     pub updates: Updates,
     settings: Settings,
     prefilter: Prefilter,
-    cosine: Prefilter,
     sky: Slot,
     destination: Option<Slot>,
     fraction: f32,
     blended: Option<Filtered>,
-    tables: Option<(GpuTexture, GpuTexture, GpuBuffer)>,
+    tables: Option<(GpuTexture, GpuBuffer)>,
     /// Whether the blend and the importance table are behind the skies.
     stale: bool,
     generation: u64,
@@ -85,7 +83,6 @@ impl SkyLight {
             updates: Updates::default(),
             settings,
             prefilter: Prefilter::new(settings)?,
-            cosine: Prefilter::cosine(COSINE_SIZE),
             sky: Slot::new(black(), Placement::default()),
             destination: None,
             fraction: 0.0,
@@ -189,8 +186,12 @@ impl SkyLight {
 
     /// The specular cube and the buffer of [`Harmonics`](super::Harmonics) that shading sees, to read back or to use.
     pub fn filtered(&self, graph: &mut Graph) -> Result<(Texture, Buffer)> {
+        Ok(self.shown()?.import(graph))
+    }
+
+    fn shown(&self) -> Result<&Filtered> {
         let shown = self.blended.as_ref().or(self.sky.shown.as_ref());
-        Ok(shown.ok_or_else(|| invalid("it has not been updated yet".into()))?.import(graph))
+        shown.ok_or_else(|| invalid("it has not been updated yet".into()))
     }
 
     /// Captures the placed sky into a new cube of the light's size, unfiltered and unblended, to read back or to show.
@@ -215,19 +216,18 @@ impl SkyLight {
         if let Some(destination) = &mut self.destination {
             self.stale |= destination.advance::<Error>(graph, &mut self.prefilter, 1, None)?;
         }
-        let (brdf, cosine, importance) = self.tables(graph)?;
+        let (brdf, importance) = self.tables(graph)?;
         if self.stale {
             self.blend(graph)?;
         }
         let (cube, harmonics) = self.filtered(graph)?;
         if std::mem::take(&mut self.stale) {
             graph.scope("importance", |graph| importance_table(graph, Source::cube(cube), importance))?;
-            graph.scope("irradiance", |graph| self.cosine.filter(graph, Source::cube(cube), cosine))?;
             self.generation += 1;
         }
         Ok(SkyLighting {
             sky_cube: cube.sampled(Sampler::LINEAR),
-            sky_cosine_cube: cosine.sampled(Sampler::LINEAR),
+            sky_cosine_cube: graph.import(&self.shown()?.irradiance).sampled(Sampler::LINEAR),
             sky_brdf_table: brdf.sampled(Sampler::LINEAR),
             sky_harmonics: harmonics.read(),
             sky_importance: importance.read(),
@@ -235,16 +235,15 @@ impl SkyLight {
         })
     }
 
-    fn tables(&mut self, graph: &mut Graph) -> Result<(Texture, Texture, Buffer)> {
-        if let Some((brdf, cosine, importance)) = &self.tables {
-            return Ok((graph.import(brdf), graph.import(cosine), graph.import(importance)));
+    fn tables(&mut self, graph: &mut Graph) -> Result<(Texture, Buffer)> {
+        if let Some((brdf, importance)) = &self.tables {
+            return Ok((graph.import(brdf), graph.import(importance)));
         }
         let brdf = graph.persistent("sky BRDF table", BRDF_TABLE)?;
-        let cosine = graph.persistent("sky irradiance", self.cosine.desc())?;
         let importance = graph.persistent("sky importance", IMPORTANCE_BYTES)?;
-        let views = (graph.import(&brdf), graph.import(&cosine), graph.import(&importance));
+        let views = (graph.import(&brdf), graph.import(&importance));
         brdf_table(graph, views.0)?;
-        self.tables = Some((brdf, cosine, importance));
+        self.tables = Some((brdf, importance));
         Ok(views)
     }
 
@@ -257,11 +256,12 @@ impl SkyLight {
             Some(blended) => blended,
             None => self.blended.insert(Filtered::new(graph, self.prefilter.desc())?),
         };
+        let irradiance = [from, to, blended].map(|sky| graph.import(&sky.irradiance));
         let ([from, to, blended], fraction) = ([from, to, blended].map(|sky| sky.import(graph)), self.fraction);
         let pipeline = BLEND.compute_pipeline(Blend { harmonics: false })?;
-        for mip in 0..blended.0.mips() {
-            let ([from, to], target) =
-                ([from.0, to.0].map(|cube| cube.mip(mip).sampled(Sampler::NEAREST)), blended.0.mip(mip));
+        let mips = (0..blended.0.mips()).map(|mip| [from.0, to.0, blended.0].map(|cube| cube.mip(mip)));
+        for [from, to, target] in mips.chain([irradiance]) {
+            let [from, to] = [from, to].map(|cube| cube.sampled(Sampler::NEAREST));
             let params = BlendMip { fraction, from, to, target: target.overwrite() };
             graph.compute("blend mip").dispatch(&pipeline, params, target.groups(GROUP));
         }

@@ -17,6 +17,8 @@ const PREPARE: u32 = 6;
 const FILTER: u32 = PREPARE + 1;
 pub(super) const STEPS: u32 = FILTER + 6;
 
+const IRRADIANCE_SIZE: u32 = 16;
+
 /// Draws one face of the scene into a texture.
 pub(super) type Draw<'a, E> = &'a mut dyn FnMut(&mut Graph, Texture, Face) -> Result<(), E>;
 
@@ -30,10 +32,11 @@ pub(super) enum Content {
     Baked(Box<Baked>),
 }
 
-/// A specular cube with its harmonics.
+/// A specular cube with its irradiance and harmonics.
 #[derive(Debug)]
 pub(super) struct Filtered {
     cube: GpuTexture,
+    pub irradiance: GpuTexture,
     harmonics: GpuBuffer,
 }
 
@@ -53,6 +56,7 @@ pub(super) struct Slot {
     pub dirty: bool,
     /// The last finished result.
     pub shown: Option<Filtered>,
+    cosine: Prefilter,
     spare: Option<Filtered>,
     job: Option<Job>,
 }
@@ -61,6 +65,7 @@ impl Filtered {
     pub fn new(graph: &mut Graph, desc: TextureDesc) -> Result<Self> {
         Ok(Self {
             cube: graph.persistent("sky specular", desc)?,
+            irradiance: graph.persistent("sky irradiance", TextureDesc::cube(IRRADIANCE_SIZE, FORMAT))?,
             harmonics: graph.persistent("sky harmonics", Harmonics::BYTES)?,
         })
     }
@@ -72,7 +77,15 @@ impl Filtered {
 
 impl Slot {
     pub fn new(content: Content, placement: Placement) -> Self {
-        Self { content, placement, dirty: true, shown: None, spare: None, job: None }
+        Self {
+            content,
+            placement,
+            dirty: true,
+            shown: None,
+            cosine: Prefilter::cosine(IRRADIANCE_SIZE),
+            spare: None,
+            job: None,
+        }
     }
 
     /// Takes other content. What is shown stays until that is filtered.
@@ -159,6 +172,10 @@ impl Slot {
             self.job = Some(job);
             return Ok(false);
         }
+        let (cube, irradiance) = (graph.import(&job.target.cube), graph.import(&job.target.irradiance));
+        graph
+            .scope("irradiance", |graph| self.cosine.filter(graph, Source::cube(cube), irradiance))
+            .inspect_err(|_| self.dirty = true)?;
         self.spare = self.shown.replace(job.target);
         Ok(true)
     }
