@@ -127,7 +127,10 @@ impl<T: Pod> Table<T> {
         };
         let (buffer, written) = (graph.import(gpu), gpu.last_written());
         // The graph that carried the last changes was dropped, or failed.
-        if self.sent.is_some_and(|(view, before)| before == written && view != buffer) {
+        let lost = self.sent.is_some_and(|(view, before)| before == written && view != buffer);
+        // A vertex stream may be larger than a shader can address.
+        let too_large = buffer.size() > u64::from(graph.profile().limits.storage_range);
+        if lost || too_large && self.changed.as_ref().is_some_and(|changed| !changed.is_empty()) {
             self.changed = None;
         }
         match self.changed.as_deref() {

@@ -1,7 +1,7 @@
 //! Caching, merging, culling and replay.
 
 use rdg::glam::Affine3A;
-use rdg_passes::mesh::{BlendMode, Culling, MaterialId};
+use rdg_passes::mesh::{Batch, BlendMode, Culling, DrawState, MaterialId, MeshPassProcessor, PassFlags};
 use rdg_passes::shading::Light;
 use rdg_shaders::FeatureLevel;
 use rdg_validation::runtime;
@@ -126,5 +126,41 @@ fn a_frame_replays_while_the_camera_and_objects_move() {
         assert!(last.is_none_or(|last| image.error(&last) > 0.01));
         assert!(step < 6 || runtime.stats().passes_recorded == 0, "frame {step}: {:?}", runtime.stats());
         last = Some(image);
+    }
+}
+
+#[test]
+fn a_registered_pass_filters_and_is_listed_from_another_camera() {
+    struct Movables;
+    impl MeshPassProcessor for Movables {
+        fn process(&self, batch: &Batch) -> rdg_passes::Result<Option<DrawState>> {
+            if batch.filters.movable { batch.draw_depth(batch.raster_state()) } else { Ok(None) }
+        }
+    }
+    let mut runtime = runtime();
+    let mut scene = Scene::new();
+    for (movable, y) in [(true, 0.5), (false, -0.5)] {
+        let primitive = Primitive { transform: placed(0.3, [5.0, y, 0.0]), movable, ..Primitive::default() };
+        add_with(&mut scene, &MeshData::sphere(16), matte(1.0), primitive);
+    }
+    let mut renderer = Renderer::new(scene, plain()).unwrap();
+    frame(&mut runtime, &mut renderer, &[ortho(Vec3::Z)], None);
+    let (pass, side) = (renderer.register("movables", PassFlags::empty(), Movables), ortho(Vec3::X));
+    for _ in 0..2 {
+        let mut graph = runtime.graph();
+        let target = graph.texture("movables", side.desc(rdg::Format::D32));
+        let drawn = renderer.render_with(&mut graph, &[ortho(Vec3::Z)], None, |graph, seen| {
+            assert!(seen.list(pass).is_err());
+            let list = seen.list_from(graph, pass, &side)?;
+            list.draw(graph.raster("movables").depth(target.cleared(0.0)), ());
+            Ok::<_, rdg_passes::Error>(())
+        });
+        drawn.unwrap();
+        let depth = graph.read_back(target);
+        graph.execute().unwrap();
+        let depth: Vec<f32> = runtime.read(depth).unwrap();
+        let [upper, lower] = [16, 48].map(|y| depth[y * SIZE as usize + 32]);
+        assert!((upper - (20.0 - 4.7) / 19.9).abs() < 1e-3 && lower == 0.0, "{upper} {lower}");
+        assert_eq!(renderer.stats().commands_built, 1, "the pass is not cached");
     }
 }
