@@ -7,3 +7,7 @@ mod embedding {}
 #[cfg(doctest)]
 #[doc = include_str!("debugging.md")]
 mod debugging {}
+
+#[cfg(doctest)]
+#[doc = include_str!("mesh-passes.md")]
+mod mesh_passes {}
