@@ -78,8 +78,14 @@ impl<'a> Targets<'a> {
         let best = peers.min_by(|a, b| a.host_us.total_cmp(&b.host_us))?;
         let ratio = best.host_us / self.of(workload, mode, "rdg")?.host_us;
         let wanted = if HEADLINE.contains(&workload) { headline_factor } else { 1.0 };
+        let one_queue = self.of(workload, mode, "rdg-one-queue").map(|ours| best.host_us / ours.host_us);
+        let one_queue = one_queue.map(|ratio| format!("; {ratio:.2} on one queue")).unwrap_or_default();
         let (mode, best) = (mode_name(mode), best.contender);
-        self.add(ratio >= wanted, workload, format!("{mode}: {ratio:.2} times as fast as {best} (at least {wanted})"))
+        self.add(
+            ratio >= wanted,
+            workload,
+            format!("{mode}: {ratio:.2} times as fast as {best} (at least {wanted}){one_queue}"),
+        )
     }
 
     fn nothing_made(&mut self, workload: &str) -> Option<()> {

@@ -58,13 +58,12 @@ impl Packer {
             |block| (block.size * u64::from(block.levels[1] - block.levels[0] + 1), block.size),
             |block| ((block.levels[1] - block.levels[0]).into(), block.size),
         ];
-        // The second round is for a heap that is still past the promise of 15%.
-        let rounds = [(0, least / 10), (PROMOTIONS, least / 7)];
-        let tries = rounds.into_iter().flat_map(|(promotions, slack)| {
-            weights.into_iter().flat_map(move |weight| (0..=promotions).map(move |step| (weight, step, slack)))
+        let tries = [0, PROMOTIONS].into_iter().flat_map(|promotions| {
+            weights.into_iter().flat_map(move |weight| (0..=promotions).map(move |step| (weight, step)))
         });
-        for (weight, step, slack) in tries {
-            if top <= least + slack || blocks.len() > MAX_THOROUGH {
+        for (weight, step) in tries {
+            // A seventh is within the promise of 15%.
+            if top <= least + least / 7 || blocks.len() > MAX_THOROUGH {
                 break;
             }
             if step == 0 {

@@ -55,7 +55,7 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
     }
 
     /// Adds the command that `make` returns, having declared what it refers to.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, make: impl FnOnce(&mut Declaration) -> Command) -> &mut Self {
         let command = make(self.decl());
         self.decl().commands.push(command);
@@ -131,7 +131,7 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
         self.push(|_| Command::Closure { index, baked })
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind_any<P: Params>(&mut self, pipeline: &Pipeline, params: P) -> &mut Self {
         let pipeline = self.graph.session.compiler.programs.register(pipeline);
         self.push(|decl| {
@@ -141,7 +141,7 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn direct(&mut self, work: Work, counts: Counts) -> &mut Self {
         self.push(|decl| Command::Direct { work, baked: decl.bake(counts) })
     }
@@ -157,13 +157,13 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
 
 impl Pass<'_, '_, Compute> {
     /// Binds a pipeline and its parameters for a closure. The resources among them are the pass's dependencies.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, pipeline: &ComputePipeline, params: impl Params) -> &mut Self {
         self.bind_any(&pipeline.0, params)
     }
 
     /// Dispatches `groups` work groups. The resources among `params` are the pass's dependencies.
-    #[inline]
+    #[inline(always)]
     pub fn dispatch(&mut self, pipeline: &ComputePipeline, params: impl Params, [x, y, z]: [u32; 3]) -> &mut Self {
         self.bind(pipeline, params).direct(Work::Dispatch, [x, y, z, 0, 0])
     }
@@ -176,7 +176,7 @@ impl Pass<'_, '_, Compute> {
 
 impl Pass<'_, '_, Raster> {
     /// Adds the next colour attachment.
-    #[inline]
+    #[inline(always)]
     pub fn color(&mut self, attachment: impl Into<Attachment>) -> &mut Self {
         self.attach(Point::Color, attachment.into())
     }
@@ -194,19 +194,18 @@ impl Pass<'_, '_, Raster> {
         self.attach(Point::Stencil, attachment.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn attach(&mut self, point: Point, Attachment { texture, clear, resolve }: Attachment) -> &mut Self {
         let plane = |texture: Texture| match point {
             Point::Color => texture.view,
             Point::Depth => texture.aspect(Aspects::DEPTH).view,
             Point::Stencil => texture.aspect(Aspects::STENCIL).view,
         };
-        self.push(|decl| Command::Attach {
-            point,
-            texture: decl.bind(plane(texture)),
-            resolve: resolve.map_or(NONE, |resolve| decl.bind(plane(resolve))),
-            baked: clear.map_or(NONE, |clear| decl.bake(clear)),
-        })
+        let decl = self.decl();
+        let texture = decl.bind(plane(texture));
+        let resolve = resolve.map_or(NONE, |resolve| decl.bind(plane(resolve)));
+        let baked = clear.map_or(NONE, |clear| decl.bake(clear));
+        self.push(|_| Command::Attach { point, texture, resolve, baked })
     }
 
     /// Draws each layer of the attachments as a view of its own, which shaders tell apart by `gl_ViewIndex`.
@@ -222,7 +221,7 @@ impl Pass<'_, '_, Raster> {
     }
 
     /// Binds a pipeline and its parameters for the draws that follow. The resources among them are dependencies.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, pipeline: &RasterPipeline, params: impl Params) -> &mut Self {
         self.bind_any(&pipeline.0, params)
     }

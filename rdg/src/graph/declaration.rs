@@ -412,7 +412,7 @@ impl Declaration {
     }
 
     /// Declares a resource, and returns a view of all of it.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn resource(&mut self, name: impl Name, desc: Desc, origin: Origin) -> Resource {
         let (label, index) = (self.label(name), self.resources.len() as u32);
@@ -423,7 +423,7 @@ impl Declaration {
     }
 
     /// Adds a view to the bindings, and returns its index.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, Resource { mut binding, graph }: Resource) -> u32 {
         if graph != self.id && graph != 0 {
             binding.marks |= Marks::FOREIGN;

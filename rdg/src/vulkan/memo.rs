@@ -1,7 +1,7 @@
 //! Objects that are made on demand by any recording thread, and kept.
 
 use std::hash::Hash;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{OnceLock, PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
 
@@ -11,12 +11,12 @@ use crate::error::Result;
 /// The first `N` are found without a lock, and most owners need no more.
 pub(super) struct Memo<K, T: Object, const N: usize> {
     first: [OnceLock<(K, Owned<T>)>; N],
-    rest: Mutex<FxHashMap<K, Owned<T>>>,
+    rest: RwLock<FxHashMap<K, Owned<T>>>,
 }
 
 impl<K, T: Object, const N: usize> Default for Memo<K, T, N> {
     fn default() -> Self {
-        Memo { first: [const { OnceLock::new() }; N], rest: Mutex::default() }
+        Memo { first: [const { OnceLock::new() }; N], rest: RwLock::default() }
     }
 }
 
@@ -33,7 +33,10 @@ impl<K: Copy + Eq + Hash, T: Object, const N: usize> Memo<K, T, N> {
 
     #[inline(never)]
     fn late(&self, key: K, make: impl FnOnce() -> Result<Owned<T>>) -> Result<T> {
-        let mut rest = self.rest.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = self.rest.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Ok(known.raw);
+        }
+        let mut rest = self.rest.write().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = rest.get(&key).map(|known| known.raw).or_else(|| self.early(&key)) {
             return Ok(known);
         }

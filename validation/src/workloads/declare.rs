@@ -172,12 +172,12 @@ impl Renderer {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn view(&self, view: View) -> rdg::Texture {
-        let whole = self.handles[view.texture as usize].expect("the frame lists its textures");
+        let whole = self.handles[view.texture as usize].as_ref().expect("the frame lists its textures");
         let desc = whole.desc();
         if (view.mips, u32::from(view.layers)) == (desc.mips, desc.layers) {
-            return whole;
+            return *whole;
         }
         let (mip, layer) = (u32::from(view.mip), u32::from(view.layer));
         whole.mip_range(mip..mip + u32::from(view.mips)).layer_range(layer..layer + u32::from(view.layers))
