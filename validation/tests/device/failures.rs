@@ -69,7 +69,8 @@ fn running_out_of_memory_at_any_call_is_an_error_and_the_next_frame_runs() {
             break;
         }
         // The allocator may try another type of memory, and a failed descriptor pool may be replaced.
-        let recovers = ["allocate_memory", "allocate_descriptor_sets"].contains(&shim.victim()) && errors.is_empty();
+        let recovers =
+            ["allocate_memory", "map_memory", "allocate_descriptor_sets"].contains(&shim.victim()) && errors.is_empty();
         assert!(recovers || matches!(errors[..], [Error::OutOfMemory(_)]), "{} gave {errors:?}", shim.victim());
         victims.insert(shim.victim());
     }

@@ -115,18 +115,20 @@ fn a_dispatch_takes_its_size_from_an_earlier_pass() {
     assert_eq!(words, [6, 6, 6, 0]);
 }
 
-#[test]
-fn draws_take_their_arguments_and_their_count_from_buffers() {
+/// Draws the index of the instance, at the texel of a row of four that the index of the vertex says.
+fn points() -> RasterPipeline {
     let vertex = "#version 460\nlayout(location = 0) flat out uint id;
         void main() { gl_Position = vec4(gl_VertexIndex * 0.5 - 0.75, 0, 0, 1); gl_PointSize = 1; id = gl_InstanceIndex; }";
     let fragment = "#version 460\nlayout(location = 0) flat in uint id; layout(location = 0) out uint color; void main() { color = id; }";
     let [vertex, fragment] = [(Stage::Vertex, vertex), (Stage::Fragment, fragment)]
         .map(|(stage, text)| rdg_shaders::glsl(stage, text).unwrap());
-    let points = RasterPipeline::new(
-        &[&vertex, &fragment],
-        RasterState { topology: rdg::Topology::Points, ..Default::default() },
-    )
-    .unwrap();
+    RasterPipeline::new(&[&vertex, &fragment], RasterState { topology: rdg::Topology::Points, ..Default::default() })
+        .unwrap()
+}
+
+#[test]
+fn draws_take_their_arguments_and_their_count_from_buffers() {
+    let points = points();
     let texels = frame(&mut rdg_validation::runtime(), |graph| {
         let target = graph.texture("target", row(4, Format::R32U));
         let (plain, count) = (
@@ -144,4 +146,22 @@ fn draws_take_their_arguments_and_their_count_from_buffers() {
         graph.read_back(target)
     });
     assert_eq!(texels, [7, 8, 0, 5]);
+}
+
+#[test]
+fn arguments_that_were_read_and_then_replaced_are_fetched_afresh() {
+    let (mut runtime, points, adder) = (rdg_validation::runtime(), points(), adder());
+    for base in (0..200).step_by(4) {
+        let texels = frame(&mut runtime, |graph| {
+            let (target, arguments) = (graph.texture("target", row(4, Format::R32U)), graph.buffer("arguments", 16));
+            for x in 0..4 {
+                graph.upload::<u32>(arguments, &[1, 1, x, base + x]);
+                graph.raster("point").color(target).bind(&points, ()).draw_indirect(arguments, None);
+                let copy = graph.buffer("copy", 16);
+                graph.compute("read").never_cull().dispatch(&adder, addition(arguments, copy, 0), [4, 1, 1]);
+            }
+            graph.read_back(target)
+        });
+        assert_eq!(texels, [0, 1, 2, 3].map(|x| base + x));
+    }
 }
