@@ -11,3 +11,11 @@ mod debugging {}
 #[cfg(doctest)]
 #[doc = include_str!("mesh-passes.md")]
 mod mesh_passes {}
+
+#[cfg(doctest)]
+#[doc = include_str!("shaders.md")]
+mod shaders {}
+
+#[cfg(doctest)]
+#[doc = include_str!("texture-passes.md")]
+mod texture_passes {}
