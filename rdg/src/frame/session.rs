@@ -102,6 +102,7 @@ impl Session {
     #[inline]
     pub fn find_plan(&mut self, options: Options) -> Result<()> {
         if !(options.replay && self.cache.find(&self.decl, &options)) {
+            self.engine.iter().for_each(|engine| engine.expect_to_record(self.decl.passes.len()));
             let mut plan = self.cache.make_room(options.replay);
             self.compile(options, &mut plan.compiled)?;
             if let Some(hook) = &mut self.hook {

@@ -16,7 +16,7 @@ use super::scene::{Home, Physical, Scene};
 use super::segments::Segments;
 use super::slot::Slot;
 use super::submit::Timelines;
-use super::{Backing, Closure, Delivery, Device, HostSync, Submit};
+use super::{Backing, Closure, Delivery, Device, HostSync, Submit, threads};
 use crate::compile::Compiled;
 use crate::error::{Problem, Result};
 use crate::graph::{Declaration, Span};
@@ -108,6 +108,14 @@ impl Engine {
     #[inline]
     pub fn device(&self) -> &Device {
         &self.objects.device
+    }
+
+    /// Says that a frame of this many passes is about to be compiled, and so recorded.
+    pub fn expect_to_record(&self, passes: usize) {
+        if let Some(Some(pool)) = self.threads.1.get() {
+            // Barrier calls make about half as many steps again.
+            threads::rouse(pool, (passes * 3 / 2 / STEPS_PER_THREAD).saturating_sub(1));
+        }
     }
 
     /// Records and submits a frame. An error comes with whether any of it was submitted.
@@ -208,7 +216,7 @@ impl Engine {
         let effort = match host_buffer {
             Some(buffer) => slot.recordings.record_into(buffer, &scene, job.closures)?,
             None => {
-                let pool = || threads.1.get_or_init(|| super::threads::spawn(threads.0 - 1)).as_ref();
+                let pool = || threads.1.get_or_init(|| threads::spawn(threads.0 - 1)).as_ref();
                 slot.recordings.provide(
                     &scene,
                     &job.prepared.segments,

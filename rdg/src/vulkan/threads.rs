@@ -18,6 +18,15 @@ pub(super) fn spawn(count: usize) -> Option<ThreadPool> {
     (count > 0).then(|| builder.build().ok())?
 }
 
+/// Wakes threads that will soon be needed. Each goes back to sleep if it finds no work, but a core that has just run
+/// wakes sooner than one that has long been idle.
+pub(super) fn rouse(pool: &ThreadPool, helpers: usize) {
+    let helpers = helpers.min(pool.current_num_threads());
+    if helpers > 0 {
+        pool.spawn(move || (1..helpers).for_each(|_| rayon::spawn(|| {})));
+    }
+}
+
 struct Crew<'a, T, F> {
     jobs: Mutex<std::vec::IntoIter<T>>,
     work: &'a F,
