@@ -19,3 +19,7 @@ mod shaders {}
 #[cfg(doctest)]
 #[doc = include_str!("texture-passes.md")]
 mod texture_passes {}
+
+#[cfg(doctest)]
+#[doc = include_str!("verification.md")]
+mod verification {}
