@@ -68,6 +68,7 @@ impl Renderer {
         if views.is_empty() {
             return Ok(());
         }
+        views.iter().try_for_each(View::check)?;
         let shot = capture.shot(&views, sky);
         self.update(&shot)?;
         let resolve =

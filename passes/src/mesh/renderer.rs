@@ -177,6 +177,22 @@ impl Renderer {
         mut hook: impl FnMut(&mut Graph, &PrePassed) -> Result<(), E>,
     ) -> Result<Frame, E> {
         let first = views.first().ok_or_else(|| invalid("a frame needs a view".into()))?;
+        views.iter().try_for_each(View::check)?;
+        let [width, height] =
+            [0, 1].map(|i| views.iter().fold(0, |end, v| v.offset[i].saturating_add(v.size[i]).max(end)));
+        let desc = match views.iter().any(|view| view.stereo.is_some()) {
+            true => TextureDesc::array(width, height, 2, Format::RGBA32F),
+            false => TextureDesc::d2(width, height, Format::RGBA32F),
+        };
+        let mut parts = Vec::new();
+        for &view in views {
+            match view.stereo.is_some() && !multiview_works(graph) {
+                true => parts.extend(view.eyes().map(|camera| View { camera, stereo: None, ..view }).zip(0..)),
+                false => parts.push((view, 0)),
+            }
+        }
+        let (views, layers): (Vec<View>, Vec<u32>) = parts.into_iter().unzip();
+        let views = &views[..];
         let mut shot = Shot {
             views,
             template: GpuView::at(first.camera.position),
@@ -187,12 +203,6 @@ impl Renderer {
         };
         self.update(&shot)?;
 
-        let [width, height] =
-            [0, 1].map(|i| views.iter().fold(0, |end, v| v.offset[i].saturating_add(v.size[i]).max(end)));
-        let desc = match views.iter().any(|view| view.stereo.is_some()) {
-            true => TextureDesc::array(width, height, 2, Format::RGBA32F),
-            false => TextureDesc::d2(width, height, Format::RGBA32F),
-        };
         let Settings { accumulate, anti_aliasing, .. } = self.settings;
         let textures = if accumulate {
             let compiling = self.stats.materials_compiling;
@@ -212,6 +222,7 @@ impl Renderer {
         let painter = self.painter(graph, shot)?;
         let mut depths = Vec::new();
         for (index, view) in views.iter().enumerate() {
+            let color = color.layer_range(layers[index]..);
             let (picture, offset) = (color.sampled(Sampler::NEAREST), UVec2::from(view.offset).as_ivec2());
             let past =
                 textures.get(1 + index).map(|sums| Past { sums: sums.read_write(), picture, viewport_offset: offset });
@@ -238,7 +249,6 @@ impl Renderer {
     /// Brings the commands up to date. It adds nothing to a graph.
     pub(super) fn update(&mut self, shot: &Shot) -> Result<()> {
         self.settings.check()?;
-        shot.views.iter().try_for_each(View::check)?;
         let conditions @ Conditions { sky, lights, quality, .. } = self.conditions(shot);
         if !self.scene.changes.materials.is_empty() {
             let models = self.scene.materials.iter().map(|material| Models::of(material.source.shading_model));
@@ -301,4 +311,10 @@ fn constant(
         fill(graph, texture)?;
     }
     Ok(texture.sampled(Sampler::LINEAR))
+}
+
+/// Lavapipe 22.3 loses the second view of every triangle that it clips. 26 is the first that is known not to.
+fn multiview_works(graph: &Graph) -> bool {
+    let mesa = graph.device().and_then(|device| device.info().driver.strip_prefix("llvmpipe Mesa "));
+    mesa.and_then(|version| version.split('.').next()?.parse::<u32>().ok()).is_none_or(|major| major >= 26)
 }

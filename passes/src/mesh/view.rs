@@ -69,6 +69,7 @@ pub struct View {
     /// Only points `p` with `dot(plane, (p, 1)) >= 0` are drawn. Shadows are cast by all.
     pub clip_plane: Option<DVec4>,
     /// The distance between two eyes, which multiview draws at once: left in layer 0, right in 1.
+    /// Where the driver's multiview is faulty, each eye becomes a view of its own, for hooks and depths too.
     pub stereo: Option<f32>,
 }
 
