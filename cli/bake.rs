@@ -227,9 +227,26 @@ impl Args {
     }
 }
 
+/// A bake's own files are skies too, and baking one into its folder would replace it.
+fn refuse_to_overwrite_inputs(jobs: &[(&[PathBuf], PathBuf)]) -> Result<(), Usage> {
+    let folders: Vec<_> = jobs.iter().filter_map(|(_, folder)| folder.canonicalize().ok()).collect();
+    let is_output = |file: &Path| {
+        let named = file
+            .file_stem()
+            .is_some_and(|stem| ["specular", "diffuse", "preview", "brdf"].iter().any(|name| stem == *name));
+        named && folders.iter().any(|folder| file.parent() == Some(folder))
+    };
+    match jobs.iter().flat_map(|(files, _)| *files).find(|file| file.canonicalize().is_ok_and(|file| is_output(&file)))
+    {
+        Some(file) => Err(Usage(format!("the output could replace {}; choose another folder", file.display()))),
+        None => Ok(()),
+    }
+}
+
 pub fn run(args: Args) -> Result {
     let (settings, extras, export) = args.resolve();
     let jobs = args.jobs()?;
+    refuse_to_overwrite_inputs(&jobs)?;
     let mut baker = Baker::new(settings, extras).map_err(|error| Usage(error.to_string()))?;
     let mut gpu = args.gpu.open()?;
     let placement = Placement { rotation: args.rotate, lower_hemisphere: args.lower_hemisphere.unwrap_or_default() };

@@ -185,6 +185,9 @@ fn wrong_usage_exits_with_two() {
         expect(2, &mut command(&folder, &format!("bake sky.exr {option} -o out")));
     }
     assert!(!folder.path().join("out").exists());
+
+    fs::rename(folder.path().join("sky.exr"), folder.path().join("specular.ktx2")).unwrap();
+    assert!(expect(2, &mut command(&folder, "bake specular.ktx2 -o .")).contains("could replace"));
 }
 
 #[test]

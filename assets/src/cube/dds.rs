@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use ddsfile::{AlphaMode, Caps, Caps2, D3D10ResourceDimension, D3DFormat, Dds, DxgiFormat, Header, Header10, MiscFlag};
 
-use super::texel::{Stored, TexelFormat};
+use super::blocks::Blocks;
+use super::texel::{Stored, Texel, TexelFormat};
 use super::{Cube, mip_sizes};
 use crate::Cause;
 
@@ -33,7 +34,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<Cube>, Cause> {
     };
     let sizes = mip_sizes(dds.get_width(), dds.get_height(), faces, dds.get_num_mipmap_levels())?;
     let stored = stored(&dds)?;
-    let length = |size: u32| (size as usize).pow(2) * stored.bytes();
+    let length = |size: u32| stored.face_bytes(size);
     let stride = sizes.clone().map(length).sum();
     let mut offset = 0;
     let mip = |size| {
@@ -45,31 +46,45 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<Cube>, Cause> {
 }
 
 fn stored(dds: &Dds) -> Result<Stored, Cause> {
-    let bytes = |count, bgr, srgb| Stored::Bytes { count, bgr, srgb };
+    Ok(Stored::Blocks(match dds.get_dxgi_format() {
+        Some(DxgiFormat::BC1_UNorm) => Blocks::Bc1 { srgb: false },
+        Some(DxgiFormat::BC1_UNorm_sRGB) => Blocks::Bc1 { srgb: true },
+        Some(DxgiFormat::BC3_UNorm) => Blocks::Bc3 { srgb: false },
+        Some(DxgiFormat::BC3_UNorm_sRGB) => Blocks::Bc3 { srgb: true },
+        Some(DxgiFormat::BC6H_UF16) => Blocks::Bc6h { signed: false },
+        Some(DxgiFormat::BC6H_SF16) => Blocks::Bc6h { signed: true },
+        Some(DxgiFormat::BC7_UNorm) => Blocks::Bc7 { srgb: false },
+        Some(DxgiFormat::BC7_UNorm_sRGB) => Blocks::Bc7 { srgb: true },
+        _ => return texel(dds).map(Stored::Texels),
+    }))
+}
+
+fn texel(dds: &Dds) -> Result<Texel, Cause> {
+    let bytes = |count, bgr, srgb| Texel::Bytes { count, bgr, srgb };
     let unsupported = |format: &dyn std::fmt::Debug| Cause::Unsupported(format!("DDS with the format {format:?}"));
     Ok(match (dds.get_dxgi_format(), dds.get_d3d_format()) {
         (Some(format), _) => match format {
-            DxgiFormat::R32G32B32_Float => Stored::RgbFloat,
-            DxgiFormat::R16G16B16A16_UNorm => Stored::Rgba16,
+            DxgiFormat::R32G32B32_Float => Texel::RgbFloat,
+            DxgiFormat::R16G16B16A16_UNorm => Texel::Rgba16,
             DxgiFormat::R8G8B8A8_UNorm => bytes(4, false, false),
             DxgiFormat::R8G8B8A8_UNorm_sRGB => bytes(4, false, true),
             DxgiFormat::B8G8R8A8_UNorm | DxgiFormat::B8G8R8X8_UNorm => bytes(4, true, false),
             DxgiFormat::B8G8R8A8_UNorm_sRGB | DxgiFormat::B8G8R8X8_UNorm_sRGB => bytes(4, true, true),
-            DxgiFormat::B5G6R5_UNorm => Stored::R5g6b5,
+            DxgiFormat::B5G6R5_UNorm => Texel::R5g6b5,
             _ => {
                 let written = TexelFormat::ALL.into_iter().find(|written| written.dxgi() == format);
-                Stored::Written(written.ok_or_else(|| unsupported(&format))?)
+                Texel::Written(written.ok_or_else(|| unsupported(&format))?)
             }
         },
         // The old header cannot say that bytes are sRGB, and pictures in it are.
         (None, Some(format)) => match format {
-            D3DFormat::A32B32G32R32F => Stored::Written(TexelFormat::Float),
-            D3DFormat::A16B16G16R16F => Stored::Written(TexelFormat::Half),
-            D3DFormat::A16B16G16R16 => Stored::Rgba16,
+            D3DFormat::A32B32G32R32F => Texel::Written(TexelFormat::Float),
+            D3DFormat::A16B16G16R16F => Texel::Written(TexelFormat::Half),
+            D3DFormat::A16B16G16R16 => Texel::Rgba16,
             D3DFormat::A8B8G8R8 | D3DFormat::X8B8G8R8 => bytes(4, false, true),
             D3DFormat::A8R8G8B8 | D3DFormat::X8R8G8B8 => bytes(4, true, true),
             D3DFormat::R8G8B8 => bytes(3, true, true),
-            D3DFormat::R5G6B5 => Stored::R5g6b5,
+            D3DFormat::R5G6B5 => Texel::R5g6b5,
             _ => return Err(unsupported(&format)),
         },
         (None, None) => return Err(unsupported(&dds.header.spf.fourcc)),

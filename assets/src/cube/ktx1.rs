@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::texel::{Stored, TexelFormat};
+use super::texel::{Stored, Texel, TexelFormat};
 use super::{Cube, key_value_block, mip_sizes};
 use crate::Cause;
 
@@ -54,7 +54,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<Cube>, Cause> {
     let mip = |size: u32| {
         let (start, stride) = (offset + 4, (size as usize).pow(2) * format.bytes());
         offset = start + 6 * stride;
-        Stored::Written(format).decode(bytes.get(start..).unwrap_or_default(), size, stride)
+        Stored::Texels(Texel::Written(format)).decode(bytes.get(start..).unwrap_or_default(), size, stride)
     };
     mip_sizes(width, height, faces.saturating_mul(layers.max(1)), mips)?.map(mip).collect()
 }

@@ -1,10 +1,12 @@
 //! KTX 2.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
-use ktx2::{Format, Header, Index, LevelIndex, dfd};
+use ktx2::{Format, Header, Index, LevelIndex, SupercompressionScheme, dfd};
+use ruzstd::decoding::StreamingDecoder;
 
-use super::texel::{Stored, TexelFormat};
+use super::blocks::Blocks;
+use super::texel::{Stored, Texel, TexelFormat};
 use super::{Cube, key_value_block, mip_sizes};
 use crate::Cause;
 
@@ -67,7 +69,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<Cube>, Cause> {
     let header = Header::from_bytes(header).map_err(Cause::damaged)?;
     let faces = header.face_count.saturating_mul(header.layer_count.max(1));
     let sizes = mip_sizes(header.pixel_width, header.pixel_height, faces, header.level_count)?;
-    if let Some(scheme) = header.supercompression_scheme {
+    let scheme = header.supercompression_scheme;
+    if let Some(scheme) = scheme.filter(|&scheme| scheme != SupercompressionScheme::Zstandard) {
         return Err(Cause::Unsupported(format!("KTX2 with {scheme:?} supercompression")));
     }
     let format = header.format.ok_or_else(|| Cause::Unsupported("KTX2 with Basis Universal compression".into()))?;
@@ -75,24 +78,69 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<Cube>, Cause> {
     let mut levels = index.as_chunks().0.iter().map(LevelIndex::from_bytes);
     let mip = |size: u32| {
         let data = bytes.get(levels.next().ok_or_else(early)?.byte_offset as usize..).unwrap_or_default();
-        stored.decode(data, size, (size as usize).pow(2) * stored.bytes())
+        let stride = stored.face_bytes(size);
+        match scheme {
+            Some(_) => stored.decode(&inflate(data, 6 * stride)?, size, stride),
+            None => stored.decode(data, size, stride),
+        }
     };
     sizes.map(mip).collect()
 }
 
+/// Takes memory as the data arrives, and no more than the mip needs.
+fn inflate(data: &[u8], length: usize) -> Result<Vec<u8>, Cause> {
+    let mut inflated = Vec::new();
+    let decoder = StreamingDecoder::new(data).map_err(Cause::damaged)?;
+    decoder.take(length as u64).read_to_end(&mut inflated).map_err(Cause::damaged)?;
+    Ok(inflated)
+}
+
 fn stored(format: Format) -> Option<Stored> {
-    let bytes = |count, bgr, srgb| Stored::Bytes { count, bgr, srgb };
+    Some(Stored::Blocks(match format {
+        Format::BC1_RGB_UNORM_BLOCK | Format::BC1_RGBA_UNORM_BLOCK => Blocks::Bc1 { srgb: false },
+        Format::BC1_RGB_SRGB_BLOCK | Format::BC1_RGBA_SRGB_BLOCK => Blocks::Bc1 { srgb: true },
+        Format::BC3_UNORM_BLOCK => Blocks::Bc3 { srgb: false },
+        Format::BC3_SRGB_BLOCK => Blocks::Bc3 { srgb: true },
+        Format::BC6H_UFLOAT_BLOCK => Blocks::Bc6h { signed: false },
+        Format::BC6H_SFLOAT_BLOCK => Blocks::Bc6h { signed: true },
+        Format::BC7_UNORM_BLOCK => Blocks::Bc7 { srgb: false },
+        Format::BC7_SRGB_BLOCK => Blocks::Bc7 { srgb: true },
+        _ => return texel(format).map(Stored::Texels),
+    }))
+}
+
+fn texel(format: Format) -> Option<Texel> {
+    let bytes = |count, bgr, srgb| Texel::Bytes { count, bgr, srgb };
     Some(match format {
-        Format::R32G32B32_SFLOAT => Stored::RgbFloat,
-        Format::R16G16B16_SFLOAT => Stored::RgbHalf,
-        Format::R16G16B16A16_UNORM => Stored::Rgba16,
+        Format::R32G32B32_SFLOAT => Texel::RgbFloat,
+        Format::R16G16B16_SFLOAT => Texel::RgbHalf,
+        Format::R16G16B16A16_UNORM => Texel::Rgba16,
         Format::R8G8B8_UNORM => bytes(3, false, false),
         Format::R8G8B8_SRGB => bytes(3, false, true),
         Format::R8G8B8A8_UNORM => bytes(4, false, false),
         Format::R8G8B8A8_SRGB => bytes(4, false, true),
         Format::B8G8R8A8_UNORM => bytes(4, true, false),
         Format::B8G8R8A8_SRGB => bytes(4, true, true),
-        Format::R5G6B5_UNORM_PACK16 => Stored::R5g6b5,
-        _ => Stored::Written(TexelFormat::ALL.into_iter().find(|written| written.vulkan() == format)?),
+        Format::R5G6B5_UNORM_PACK16 => Texel::R5g6b5,
+        _ => Texel::Written(TexelFormat::ALL.into_iter().find(|written| written.vulkan() == format)?),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use ruzstd::encoding::{CompressionLevel, compress_to_vec};
+
+    use super::*;
+
+    #[test]
+    fn zstandard_is_undone() {
+        let mips = [Cube::from_fn(8, |d| d.abs().extend(1.0).into())];
+        let mut file = Vec::new();
+        encode(&mut file, &mips, TexelFormat::Float, &[]).unwrap();
+        let texels = file.split_off(file.len() - size_of_val(&mips[0].texels[..]));
+        file.extend(compress_to_vec(&texels[..], CompressionLevel::Fastest));
+        file[44] = 2;
+        assert_eq!(decode(&file).unwrap(), mips);
+        assert!(matches!(decode(&file[..file.len() - 20]), Err(Cause::Damaged(_))));
+    }
 }

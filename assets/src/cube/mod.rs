@@ -1,5 +1,6 @@
 //! Cube maps with Vulkan's faces, and their containers.
 
+mod blocks;
 mod dds;
 mod ktx1;
 mod ktx2;
@@ -175,7 +176,7 @@ impl Container {
         signatures.into_iter().find(|(signature, _)| bytes.starts_with(signature)).map(|(_, container)| container)
     }
 
-    /// Decodes the mips of an uncompressed cube, largest first. Alpha becomes 1.
+    /// Decodes the mips of a cube, largest first. Alpha becomes 1.
     pub fn decode(self, bytes: &[u8]) -> Result<Vec<Cube>, Cause> {
         match self {
             Self::Ktx2 => ktx2::decode(bytes),

@@ -7,6 +7,7 @@ use glam::Vec3;
 use half::f16;
 
 use super::Cube;
+use super::blocks::Blocks;
 use crate::{Cause, Rgba, srgb_to_linear};
 
 /// How a texel is stored in a file that we write.
@@ -93,9 +94,16 @@ fn pack_shared(rgb: Vec3) -> u32 {
     r | g << 9 | b << 18 | (exponent as u32) << 27
 }
 
-/// How a texel is stored in a file that we read.
+/// How a face is stored in a file that we read.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Stored {
+    Texels(Texel),
+    Blocks(Blocks),
+}
+
+/// How a texel is stored in a file that we read.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Texel {
     Written(TexelFormat),
     RgbFloat,
     RgbHalf,
@@ -110,7 +118,35 @@ pub(super) enum Stored {
 }
 
 impl Stored {
-    pub(super) fn bytes(self) -> usize {
+    pub(super) fn face_bytes(self, size: u32) -> usize {
+        match self {
+            Self::Texels(texel) => (size as usize).pow(2) * texel.bytes(),
+            Self::Blocks(blocks) => blocks.face_bytes(size as usize),
+        }
+    }
+
+    /// Decodes a mip whose face `n` starts at `n * stride` in `bytes`.
+    pub(super) fn decode(self, bytes: &[u8], size: u32, stride: usize) -> Result<Cube, Cause> {
+        let length = self.face_bytes(size);
+        if bytes.len() < 5 * stride + length {
+            return Err(Cause::Damaged(format!("the mip of size {size} ends early")));
+        }
+        let (mut texels, opaque) =
+            (Vec::with_capacity(6 * (size as usize).pow(2)), |[r, g, b]: [f32; 3]| [r, g, b, 1.0]);
+        for face in (0..6).map(|face| &bytes[face * stride..][..length]) {
+            match self {
+                Self::Texels(texel) => {
+                    texels.extend(face.chunks_exact(texel.bytes()).map(|bytes| opaque(texel.rgb(bytes))))
+                }
+                Self::Blocks(blocks) => texels.extend(blocks.decode(face, size as usize).into_iter().map(opaque)),
+            }
+        }
+        Ok(Cube { size, texels })
+    }
+}
+
+impl Texel {
+    fn bytes(self) -> usize {
         match self {
             Self::Written(format) => format.bytes(),
             Self::RgbFloat => 12,
@@ -119,16 +155,6 @@ impl Stored {
             Self::Bytes { count, .. } => count,
             Self::R5g6b5 => 2,
         }
-    }
-
-    /// Decodes a mip whose face `n` starts at `n * stride` in `bytes`.
-    pub(super) fn decode(self, bytes: &[u8], size: u32, stride: usize) -> Result<Cube, Cause> {
-        let length = (size as usize).pow(2) * self.bytes();
-        if bytes.len() < 5 * stride + length {
-            return Err(Cause::Damaged(format!("the mip of size {size} ends early")));
-        }
-        let texels = (0..6).flat_map(|face| bytes[face * stride..][..length].chunks_exact(self.bytes()));
-        Ok(Cube { size, texels: texels.map(|texel| self.rgb(texel)).map(|[r, g, b]| [r, g, b, 1.0]).collect() })
     }
 
     fn rgb(self, texel: &[u8]) -> [f32; 3] {

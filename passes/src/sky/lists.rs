@@ -15,6 +15,8 @@ pub(super) const TILE: u32 = 8;
 pub(super) const MAX_LEAVES: u32 = 512;
 /// Beyond this many lists along a face, tiles share them.
 const MAX_CELLS: u32 = 32;
+/// However small a mip is, nodes may be opened down to the level of this size.
+const MIN_OPENED: u32 = 16;
 /// From this alpha on, a lobe has weight at the horizon.
 const WIDE_ALPHA: f32 = 0.06;
 
@@ -55,7 +57,8 @@ impl Lists {
         let cell_tiles = tiles.div_ceil(MAX_CELLS);
         let cells = Cells { first_list: self.starts.len() as u32, cells: tiles.div_ceil(cell_tiles), cell_tiles };
         let span = cell_tiles * TILE;
-        let (roots, leaves) = (*levels.start() as i32, (*levels.end()).min((size as f32 / opening.finest) as u32));
+        let (roots, leaves) =
+            (*levels.start() as i32, ((size as f32 / opening.finest) as u32).clamp(MIN_OPENED, *levels.end()));
         let opening = Opening { widest: opening.widest * (WIDE_ALPHA / alpha).max(1.0), ..opening };
         for (y, x) in (0..cells.cells).flat_map(|y| (0..cells.cells).map(move |x| (y, x))) {
             // Between the centres of the outermost texels.
