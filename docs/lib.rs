@@ -23,3 +23,7 @@ mod texture_passes {}
 #[cfg(doctest)]
 #[doc = include_str!("verification.md")]
 mod verification {}
+
+#[cfg(doctest)]
+#[doc = include_str!("sky-light.md")]
+mod sky_light {}

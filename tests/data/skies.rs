@@ -54,6 +54,7 @@ fn check_panorama(name: &str, brightness: f64, unreal: f64, cmgen: f64) {
     let found = errors("unreal", &["best", "fast", "unreal"]);
     assert!(found[0] < 2.0 && found[1] < found[2] && found[2] < unreal + 2.0, "best, fast and unreal: {found:?}");
     let (linear, filament) = (errors("linear", &["best"])[0], errors("filament --mips 5", &["best"])[0]);
+    println!("{name}, % error: best on linear {linear:.2}, filament {filament:.2}; best, fast, unreal on unreal {found:.2?}");
     assert!(linear < 2.0 && filament < (cmgen / 4.0).min(2.0), "linear {linear}, filament {filament}");
 }
 
@@ -119,7 +120,7 @@ fn pictures_of_any_shape_have_the_pixels_that_openimageio_finds() {
     }
     assert_eq!(as_panorama("formats/BrightRingsNanInf.exr").1, 12);
     let old = as_panorama("formats/old-rle.hdr").0;
-    assert_eq!((old.pixel(549, 0), old.pixel(550, 0)), (old.pixel(0, 0), [0.375, 0.25, 0.125, 1.0]));
+    assert_eq!((old.pixel(550, 0), old.pixel(0, 1)), (old.pixel(0, 0), [0.375, 0.25, 0.125, 1.0]));
 }
 
 #[test]

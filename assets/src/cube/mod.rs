@@ -77,13 +77,18 @@ impl Cube {
         let size = self.size as f32;
         let position = (uv + 1.0) * (0.5 * size) - 0.5;
         let (corner, share) = (position.floor(), position - position.floor());
+        let across = |at: Vec2| Vec4::from(self.sample(face_vector(face, (at + 0.5) * (2.0 / size) - 1.0)));
         let texel = |x, y| {
             let at = corner + vec2(x, y);
-            Vec4::from(if at.min_element() >= 0.0 && at.max_element() < size {
-                self.texels[((face * self.size + at.y as u32) * self.size + at.x as u32) as usize]
-            } else {
-                self.sample(face_vector(face, (at + 0.5) * (2.0 / size) - 1.0))
-            })
+            let inside = at.clamp(Vec2::ZERO, Vec2::splat(size - 1.0));
+            match (at.x == inside.x, at.y == inside.y) {
+                (true, true) => {
+                    self.texels[((face * self.size + at.y as u32) * self.size + at.x as u32) as usize].into()
+                }
+                // Only three texels meet at a corner; as in Vulkan, their mean is the fourth.
+                (false, false) => (across(inside) + across(inside.with_x(at.x)) + across(inside.with_y(at.y))) / 3.0,
+                _ => across(at),
+            }
         };
         let row = |y| texel(0.0, y).lerp(texel(1.0, y), share.x);
         row(0.0).lerp(row(1.0), share.y)

@@ -35,13 +35,15 @@ pub(super) enum Effort {
 }
 
 impl Effort {
-    fn opening(self, mip_size: u32) -> Opening {
+    fn opening(self, mip_size: u32, alpha: f32) -> Opening {
         match self {
             // Small mips cost next to nothing, so they look closer.
             Self::Best if mip_size <= 32 => Opening { near: 0.15, far: 0.2, widest: 0.07, finest: 0.0 },
             Self::Best => Opening { near: 0.3, far: 0.35, widest: 0.14, finest: 0.0 },
             Self::Fast if mip_size <= 32 => Opening { near: 0.8, far: 1.2, widest: 0.3, finest: 0.5 },
-            Self::Fast => Opening { near: 0.7, far: 1.6, widest: 0.4, finest: 1.0 },
+            // A lobe narrower than a texel has almost no tail. A wider one shows the tiles if its tail is coarse.
+            Self::Fast if alpha * (mip_size as f32) < 1.0 => Opening { near: 0.7, far: 1.6, widest: 0.4, finest: 1.0 },
+            Self::Fast => Opening { near: 0.7, far: 0.8, widest: 0.4, finest: 1.0 },
         }
     }
 
@@ -104,7 +106,7 @@ impl Gather {
         let mirrors = roughness.iter().enumerate().take_while(|&(mip, &r)| effort.is_mirror(mip, size, r)).count();
         let rough = || (mirrors..roughness.len()).map(|mip| (size >> mip, roughness[mip].powi(2)));
         let finest = |(size, alpha): (u32, f32)| {
-            let opening = effort.opening(size);
+            let opening = effort.opening(size, alpha);
             (2.0 / opening.widest.min(opening.near * 2.0 * alpha)).ceil() as u32
         };
         let leaves =
@@ -112,7 +114,7 @@ impl Gather {
         let roots = if leaves / BLOCK > MAX_ROOTS { 2 } else { leaves / BLOCK };
         let mut lists = Lists::default();
         let lobes = rough()
-            .map(|(size, alpha)| (alpha, lists.add(size, alpha, roots..=leaves, effort.opening(size))))
+            .map(|(size, alpha)| (alpha, lists.add(size, alpha, roots..=leaves, effort.opening(size, alpha))))
             .collect();
         Self { effort, leaves, mirrors, lobes, words: lists.into_words(), uploaded: None }
     }
