@@ -54,7 +54,9 @@ fn check_panorama(name: &str, brightness: f64, unreal: f64, cmgen: f64) {
     let found = errors("unreal", &["best", "fast", "unreal"]);
     assert!(found[0] < 2.0 && found[1] < found[2] && found[2] < unreal + 2.0, "best, fast and unreal: {found:?}");
     let (linear, filament) = (errors("linear", &["best"])[0], errors("filament --mips 5", &["best"])[0]);
-    println!("{name}, % error: best on linear {linear:.2}, filament {filament:.2}; best, fast, unreal on unreal {found:.2?}");
+    println!(
+        "{name}, % error: best on linear {linear:.2}, filament {filament:.2}; best, fast, unreal on unreal {found:.2?}"
+    );
     assert!(linear < 2.0 && filament < (cmgen / 4.0).min(2.0), "linear {linear}, filament {filament}");
 }
 
