@@ -1,6 +1,10 @@
 //! The guides of rdg. They are a library only so that `cargo test` compiles and runs their code.
 
 #[cfg(doctest)]
+#[doc = include_str!("graph.md")]
+mod graph {}
+
+#[cfg(doctest)]
 #[doc = include_str!("embedding.md")]
 mod embedding {}
 
