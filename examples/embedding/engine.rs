@@ -8,7 +8,8 @@ use rdg::ash::prelude::VkResult;
 use rdg::ash::{self, vk};
 use rdg::gpu_allocator::MemoryLocation;
 use rdg::gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
-use rdg::{DeviceFeatures, Features, Host, Runtime};
+use rdg::{DeviceFeatures, Host, Runtime};
+use rdg_passes::mesh;
 
 use super::Result;
 use super::scene::{self, SIZE};
@@ -50,8 +51,8 @@ impl Engine {
                 |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
             let queues: Vec<_> = [graphics].into_iter().chain(compute).map(queue).collect();
 
-            // What rdg needs. An engine switches its own features on in the same structures.
-            let mut features = DeviceFeatures::new(Features::empty());
+            // What rdg and its mesh passes need. An engine switches its own features on in the same structures.
+            let mut features = DeviceFeatures::new(mesh::FEATURES);
             let extensions: Vec<_> = features.extensions().iter().map(|name| name.as_ptr()).collect();
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
             let device = instance.create_device(physical, &info.push_next(features.chain()), None)?;
@@ -125,7 +126,7 @@ impl Engine {
             instance: self.instance.clone(),
             physical_device: self.physical,
             device: self.device.clone(),
-            features: Features::empty(),
+            features: mesh::FEATURES,
             graphics: self.graphics,
             compute: self.compute,
             transfer: None,

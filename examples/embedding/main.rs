@@ -1,9 +1,10 @@
-//! The same post-processing frame, run in each of the ways that rdg can sit in a program. See docs/embedding.md.
+//! The same frame, run in each of the ways that rdg can sit in a program. See docs/embedding.md.
 //!
 //! `cargo run --example embedding`
 
 mod engine;
 mod post;
+mod rims;
 mod scene;
 mod ways;
 

@@ -1,10 +1,13 @@
-//! The graph's part of the frame: a depth pyramid, bloom with a history, an asynchronous histogram, and a pass that
-//! brings them together. It is the same whoever owns the device or submits.
+//! The graph's part of the frame: a depth pyramid, bloom with a history, an asynchronous histogram, a mesh pass, and a
+//! pass that brings them together. It is the same whoever owns the device or submits.
 
 use rdg::{
     Blend, Buffer, ComputePipeline, Format, Graph, History, Params, Queue, RasterPipeline, RasterState, Read,
     ReadWrite, Sampled, Sampler, Texture, TextureDesc, Write,
 };
+
+use super::Result;
+use super::rims::Rims;
 
 const BLOOM_MIPS: u32 = 4;
 const BINS: u64 = 16;
@@ -76,6 +79,7 @@ struct Compose {
     scene: Sampled,
     bloom: Sampled,
     nearest: Sampled,
+    rims: Sampled,
     histogram: Read<Buffer>,
 }
 
@@ -85,7 +89,8 @@ layout(location = 0) out vec4 color;
 layout(binding = 0) uniform sampler2D scene;
 layout(binding = 1) uniform sampler2D bloom;
 layout(binding = 2) uniform sampler2D nearest;
-layout(binding = 3) readonly buffer Histogram { uint bins[16]; } histogram;
+layout(binding = 3) uniform sampler2D rims;
+layout(binding = 4) readonly buffer Histogram { uint bins[16]; } histogram;
 
 void main() {
     vec2 mean = vec2(0.0);
@@ -94,6 +99,7 @@ void main() {
     vec4 surface = texture(scene, uv);
     float haze = 0.1 * (surface.a - texture(nearest, uv).r);
     color = vec4((surface.rgb + texture(bloom, uv).rgb) * exposure + haze * vec3(0.2, 0.4, 1.0), 1.0);
+    color += texture(rims, uv);
 }";
 
 pub struct Post {
@@ -102,28 +108,33 @@ pub struct Post {
     count: ComputePipeline,
     compose: RasterPipeline,
     glow: History,
+    rims: Rims,
 }
 
 impl Post {
-    pub fn new() -> rdg_shaders::Result<Post> {
+    pub fn new() -> Result<Post> {
         Ok(Post {
             reduce: rdg_shaders::compute(REDUCE)?,
             blur: rdg_shaders::fullscreen(BLUR, RasterState { blend: vec![Blend::ADD], ..Default::default() })?,
             count: rdg_shaders::compute(COUNT)?,
             compose: rdg_shaders::fullscreen(COMPOSE, RasterState::default())?,
             glow: History::new("glow"),
+            rims: Rims::new()?,
         })
     }
 
     /// `scene` has colour, and depth in alpha.
-    pub fn declare(&mut self, graph: &mut Graph, scene: Texture, target: Texture) -> rdg::Result<()> {
+    pub fn declare(&mut self, graph: &mut Graph, scene: Texture, target: Texture) -> Result {
+        // First, so that the passes after it overlap it.
+        let histogram = graph.scope("histogram", |graph| self.histogram(graph, scene));
+        let rims = graph.scope("meshes", |graph| self.rims.declare(graph))?;
         let pyramid = graph.scope("depth pyramid", |graph| self.depth_pyramid(graph, scene));
         let bloom = graph.scope("bloom", |graph| self.bloom(graph, scene))?;
-        let histogram = graph.scope("histogram", |graph| self.histogram(graph, scene));
         let params = Compose {
             scene: scene.sampled(Sampler::NEAREST),
             bloom: bloom.sampled(Sampler::LINEAR),
             nearest: pyramid.mip(pyramid.mips() - 1).sampled(Sampler::NEAREST),
+            rims: rims.sampled(Sampler::NEAREST),
             histogram: histogram.read(),
         };
         graph.raster("compose").color(target.overwrite()).fullscreen(&self.compose, params);

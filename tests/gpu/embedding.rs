@@ -4,6 +4,8 @@
 mod engine;
 #[path = "../../examples/embedding/post.rs"]
 mod post;
+#[path = "../../examples/embedding/rims.rs"]
+mod rims;
 #[path = "../../examples/embedding/scene.rs"]
 mod scene;
 #[path = "../../examples/embedding/ways.rs"]
@@ -11,7 +13,9 @@ mod ways;
 
 use engine::Engine;
 use rdg::ash::vk;
+use rdg::glam::{DAffine3, DVec3, Vec3};
 use rdg::{Layout, Runtime, Usage};
+use rdg_passes::mesh;
 use scene::{FRAMES, SIZE};
 use ways::{Effects, Picture};
 
@@ -38,6 +42,37 @@ fn the_example_glows_around_its_lamp_and_trails_behind_it() {
     assert_eq!(red(x), 255);
     let (behind, ahead, far) = (red(x - 12), red(x + 12), red(SIZE[0] - 1));
     assert!(behind > ahead + 10 && ahead > far, "{behind}, {ahead}, {far}");
+}
+
+#[test]
+fn the_mesh_pass_rims_what_is_seen_of_the_movable_ball() {
+    let picture = ways::on_its_own(&mut rdg_validation::runtime()).unwrap();
+    // The balls are ten pixels in radius. The movable one is at x = 34, and the one in front of it at x = 21.
+    let pixel = |x: usize| picture[32 * SIZE[0] as usize + x].map(i32::from);
+    let [in_front, hidden_rim, middle, rim, outside] =
+        [12, 25, 35, 43, 46].map(pixel).map(|[red, green, ..]| green - red);
+    assert!(rim > 100 && [in_front, hidden_rim, middle, outside].iter().all(|&rest| rest < 40), "{rim}, {middle}");
+}
+
+#[test]
+fn the_mesh_renderer_needs_only_the_features_that_it_names() {
+    let device = rdg::DeviceConfig { without: !mesh::FEATURES, ..Default::default() };
+    let mut runtime = rdg_validation::runtime_with(rdg::Config { device, ..Default::default() });
+    let mut scene = mesh::Scene::new();
+    let ball = scene.add_mesh(&mesh::MeshData::sphere(8)).unwrap();
+    for transmission in [0.0, 1.0] {
+        let material = scene.add_material(mesh::Material { transmission, ..Default::default() }).unwrap();
+        scene.add(mesh::Primitive::new(ball, material, DAffine3::IDENTITY)).unwrap();
+    }
+    scene.lights.push(rdg_passes::shading::Light::directional(Vec3::ONE, Vec3::ONE));
+    let settings = mesh::Settings { shadow_size: 64, ..Default::default() };
+    let mut renderer = mesh::Renderer::new(scene, settings).unwrap();
+    let view = mesh::View::new(mesh::Camera::look_at(DVec3::Z * 4.0, DVec3::ZERO, 0.7, 0.01), [9, 9]);
+    let mut graph = runtime.graph();
+    let frame = renderer.render(&mut graph, &[view], None).unwrap();
+    let picture = graph.read_back(frame.color);
+    graph.execute().unwrap();
+    assert!(runtime.read::<[f32; 4]>(picture).unwrap()[40][0] > 0.0);
 }
 
 #[test]

@@ -65,6 +65,19 @@ fn the_guide_to_writing_a_pass_does_what_it_says() {
 }
 
 #[test]
+fn the_embedding_example_needs_only_the_dependencies_of_that_guide() {
+    let folder = crate_from(include_str!("../../docs/writing-passes.md"), "embedding", &["Cargo.toml"]);
+    let example = folder.join("examples/outside");
+    fs::create_dir_all(&example).unwrap();
+    for file in fs::read_dir(Path::new(ROOT).join("examples/embedding")).unwrap().map(Result::unwrap) {
+        // Under another name, since the target folder is shared.
+        let text = fs::read_to_string(file.path()).unwrap().replace("examples/embedding", "examples/outside");
+        fs::write(example.join(file.file_name()), text).unwrap();
+    }
+    assert_eq!(succeed(&folder, &["run", "--example", "outside"]).matches("the same picture").count(), 3);
+}
+
+#[test]
 fn a_program_with_a_bundle_ships_without_shaderc() {
     let page = include_str!("../../docs/shipping-shaders.md");
     let files = ["Cargo.toml", "shaders/answer.comp", "src/shaders.rs", "build.rs", "src/main.rs"];

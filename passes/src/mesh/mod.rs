@@ -30,6 +30,8 @@ mod vertex_factory;
 mod view;
 mod visibility;
 
+use rdg::Features;
+
 pub use self::bounds::Bounds;
 pub use self::capture::Capture;
 pub use self::draw_list::DrawList;
@@ -52,3 +54,6 @@ pub use self::view::{Camera, Projection, View};
 fn invalid(reason: String) -> crate::Error {
     crate::Error::Invalid { pass: "mesh", reason }
 }
+
+/// What to enable on a device that rdg adopts, for a [`Renderer`] to run on it. Wireframes also need `WIREFRAME`.
+pub const FEATURES: Features = Features::MULTI_DRAW.union(Features::CLIP_DISTANCE).union(Features::MULTIVIEW);
