@@ -8,6 +8,8 @@ mod plan;
 mod render;
 mod save;
 mod shaders;
+#[cfg(unix)]
+mod signals;
 mod stage;
 #[cfg(feature = "view")]
 mod view;
@@ -70,6 +72,8 @@ fn print(line: impl fmt::Display) -> Result {
 }
 
 fn run(command: Command) -> Result {
+    #[cfg(unix)]
+    signals::watch()?;
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Bake(args) => bake::run(args),

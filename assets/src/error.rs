@@ -37,6 +37,9 @@ pub enum Cause {
     /// Its header claims more pixels than [`MAX_PIXELS`](crate::sky::MAX_PIXELS), or none.
     #[error("the header claims {0}x{1} pixels; a sky has from 1 to 32768x16384")]
     Size(u64, u64),
+    /// It is within the limits, but the system refused the memory for it.
+    #[error("there is not enough memory for its {0}x{1} pixels; scale it down")]
+    Memory(u32, u32),
     /// Nothing says how its pixels cover the sphere.
     #[error("ambiguous layout: {0}")]
     Layout(String),

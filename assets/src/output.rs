@@ -3,17 +3,23 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-
-use tempfile::TempPath;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::{Cause, Result};
+
+/// The temporary files of all [`Outputs`]. It is locked while one is made, and while a set takes its names.
+static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Files that are written under temporary names and take their own together, on [`commit`](Self::commit).
 ///
 /// Dropping it first leaves earlier files of those names as they were.
 #[derive(Debug, Default)]
 pub struct Outputs {
-    staged: Vec<(TempPath, PathBuf)>,
+    staged: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Outputs {
@@ -29,10 +35,24 @@ impl Outputs {
 
     /// Gives every file its name.
     pub fn commit(self) -> Result<()> {
-        for (temporary, path) in self.staged {
-            temporary.persist(&path).map_err(|failure| Cause::Write(failure.error).at(&path))?;
-        }
-        Ok(())
+        // Processes that write one folder take turns, so that it never ends with files of both. Where a folder cannot
+        // be locked, each file is still whole.
+        let folder = self.staged.last().and_then(|(_, path)| File::open(path.parent()?).ok());
+        let _turn = folder.as_ref().map(File::lock);
+        let mut drafts = drafts();
+        self.staged.iter().try_for_each(|(draft, path)| {
+            fs::rename(draft, path).map_err(|error| Cause::Write(error).at(path))?;
+            drafts.retain(|other| other != draft);
+            Ok(())
+        })
+    }
+
+    /// Removes the uncommitted files of all threads, and calls `exit`, which should end the process. A commit that has
+    /// begun finishes first, and no file is added or committed during `exit`.
+    pub fn abandon_all(exit: impl FnOnce()) {
+        let mut drafts = drafts();
+        drafts.drain(..).for_each(|draft| _ = fs::remove_file(draft));
+        exit();
     }
 
     fn open(&mut self, path: &Path) -> io::Result<File> {
@@ -44,11 +64,21 @@ impl Outputs {
         };
         let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
         fs::create_dir_all(folder)?;
+        let mut drafts = drafts();
         // `create_new` gives the permissions of any other new file, where tempfile's own are private.
         let temporary = tempfile::Builder::new().prefix(".rdg-").make_in(folder, |name| File::create_new(name))?;
-        let (file, temporary) = temporary.into_parts();
-        self.staged.push((temporary, path));
+        let (file, draft) = temporary.keep()?;
+        drafts.push(draft.clone());
+        self.staged.push((draft, path));
         Ok(file)
+    }
+}
+
+impl Drop for Outputs {
+    fn drop(&mut self) {
+        let mut drafts = drafts();
+        let own = drafts.extract_if(.., |draft| self.staged.iter().any(|(own, _)| own == draft));
+        own.for_each(|draft| _ = fs::remove_file(draft));
     }
 }
 

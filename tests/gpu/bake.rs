@@ -13,13 +13,13 @@ use tempfile::TempDir;
 use crate::sky_filters::{panorama, sunny};
 
 /// A folder with `sky.exr` in it.
-fn folder() -> TempDir {
+pub fn folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     sunny().write_exr(&folder.path().join("sky.exr")).unwrap();
     folder
 }
 
-fn command(folder: &TempDir, arguments: &str) -> Command {
+pub fn command(folder: &TempDir, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rdg"));
     command.current_dir(folder).args(arguments.split(' '));
     command
@@ -27,7 +27,7 @@ fn command(folder: &TempDir, arguments: &str) -> Command {
 
 /// Checks the exit status, and returns the messages.
 #[track_caller]
-fn expect(status: i32, command: &mut Command) -> String {
+pub fn expect(status: i32, command: &mut Command) -> String {
     let output = command.output().unwrap();
     let messages = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(status), "{messages}");

@@ -3,6 +3,8 @@
 mod bake;
 mod embedding;
 mod explaining;
+#[cfg(target_os = "linux")]
+mod hardship;
 mod mesh;
 mod models;
 mod shader_stages;

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::Shape;
-use crate::Picture;
+use crate::{Cause, Picture};
 
 /// The target cell that a source cell starts in, and its weights in that one and the next.
 type Overlap = (usize, [f32; 2]);
@@ -17,14 +17,15 @@ pub(super) struct Canvas {
 
 impl Canvas {
     /// A black canvas of `width` by `height`, neither of which exceeds the source's.
-    pub(super) fn new(source: Shape, width: u32, height: u32) -> Self {
-        Self {
-            // Zeroed pages cost nothing until they are written, so a header that lies takes no memory.
-            picture: Picture { width, height, pixels: vec![[0.0; 4]; width as usize * height as usize] },
+    pub(super) fn new(source: Shape, width: u32, height: u32) -> Result<Self, Cause> {
+        // Zeroed pages cost nothing until they are written, so a header that lies takes no memory.
+        let pixels = bytemuck::try_zeroed_vec(width as usize * height as usize).map_err(|()| source.no_memory())?;
+        Ok(Self {
+            picture: Picture { width, height, pixels },
             columns: overlaps(source.width, width, |u| u),
             rows: overlaps(source.height, height, |v| -(v * PI).cos()),
             invalid_pixels: 0,
-        }
+        })
     }
 
     /// Adds a run of source pixels that starts in column `x` of row `y` and lies inside the picture.

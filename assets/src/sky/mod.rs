@@ -74,7 +74,7 @@ pub fn read_faces(paths: &[impl AsRef<Path>; 6]) -> Result<Loaded> {
                 if width != height || (size != 0 && width != size) {
                     return Err(Cause::Layout(format!("this face is {width}x{height}; all six must be equal squares")));
                 }
-                Ok(Canvas::new(shape, width, height))
+                Canvas::new(shape, width, height)
             })
         });
         let (face, invalid) = face.map_err(|cause| cause.at(path))?.finish();
@@ -97,6 +97,10 @@ impl Shape {
     fn new(width: u64, height: u64) -> Result<Self, Cause> {
         check_size(width, height)?;
         Ok(Self { width: width as u32, height: height as u32, declared: None })
+    }
+
+    fn no_memory(self) -> Cause {
+        Cause::Memory(self.width, self.height)
     }
 }
 
@@ -126,7 +130,7 @@ fn read_file(path: &Path, options: ReadOptions) -> Result<Loaded, Cause> {
             Layout::Panorama => (options.max_width.max(1), (options.max_width / 2).max(1)),
             Layout::Cross | Layout::Strip => (u32::MAX, u32::MAX),
         };
-        Ok(Canvas::new(shape, shape.width.min(width), shape.height.min(height)))
+        Canvas::new(shape, shape.width.min(width), shape.height.min(height))
     })?;
     let (picture, invalid_pixels) = canvas.finish();
     Ok(Loaded { sky: layout.unfold(picture, options.layout.is_some())?, invalid_pixels })

@@ -16,6 +16,9 @@ pub(super) fn decode(bytes: &[u8], format: ImageFormat, begin: Begin) -> Result<
     if format == ImageFormat::Jpeg && !jpeg_is_whole(bytes, shape) {
         return Err(Cause::damaged("the JPEG data ends early"));
     }
+    // The decoder aborts the process if it is refused memory, so ask first.
+    let room = bytemuck::try_zeroed_vec::<u8>(decoder.total_bytes() as usize).map_err(|()| shape.no_memory())?;
+    drop(std::hint::black_box(room));
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);
