@@ -21,6 +21,7 @@ type Weight = fn(&Block) -> (u64, u64);
 const SEARCH: usize = 64;
 /// Past this many blocks, only the linear method is tried.
 const MAX_THOROUGH: usize = 1024;
+const LARGE_HEAP: u64 = 16 << 20;
 /// How many times an order is improved before the next is tried.
 const PROMOTIONS: usize = 12;
 
@@ -61,9 +62,11 @@ impl Packer {
         let tries = [0, PROMOTIONS].into_iter().flat_map(|promotions| {
             weights.into_iter().flat_map(move |weight| (0..=promotions).map(move |step| (weight, step)))
         });
+        // A seventh is within the promise of 15%. A large heap is worth more effort, which also leaves room for
+        // asynchronous resources, whose levels overstate their lives.
+        let slack = least / if least > LARGE_HEAP { 14 } else { 7 };
         for (weight, step) in tries {
-            // A seventh is within the promise of 15%.
-            if top <= least + least / 7 || blocks.len() > MAX_THOROUGH {
+            if top <= least + slack || blocks.len() > MAX_THOROUGH {
                 break;
             }
             if step == 0 {
