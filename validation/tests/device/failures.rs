@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use rdg::{Buffer, ComputePipeline, Error, GpuBuffer, Params, Queue, RasterPipeline, Runtime, Sampled, Sampler};
+use rdg::{
+    Buffer, ComputePipeline, Error, Features, GpuBuffer, Params, Queue, RasterPipeline, Runtime, Sampled, Sampler,
+};
 
 use crate::kit::*;
 use crate::shim::{Shim, Trouble};
@@ -47,11 +49,20 @@ impl Everything {
 
 #[test]
 fn running_out_of_memory_at_any_call_is_an_error_and_the_next_frame_runs() {
-    let (shim, mut everything, mut victims) = (Shim::new(), Everything::new(), BTreeSet::new());
+    let shim = Shim::new();
+    // Descriptors are pushed, or else come from pools.
+    let victims = &fail_each_call(&shim, Features::empty()) | &fail_each_call(&shim, Features::PUSH_DESCRIPTORS);
+    assert!(victims.len() >= 24, "only these calls were made: {victims:?}");
+}
+
+/// Returns the names of the calls that were made to fail.
+fn fail_each_call(shim: &Shim, without: Features) -> BTreeSet<&'static str> {
+    let (mut everything, mut victims) = (Everything::new(), BTreeSet::new());
+    let adopt = || shim.adopt_without(without);
     for calls in 0.. {
         shim.cause(Trouble::OutOfMemory(calls));
         let mut errors = Vec::new();
-        let mut runtime = shim.adopt().map_err(|error| errors.push(error)).or_else(|()| shim.adopt()).unwrap();
+        let mut runtime = adopt().map_err(|error| errors.push(error)).or_else(|()| adopt()).unwrap();
         // Enough frames that each slot records the plan for replay.
         for value in 0..5 {
             let result = everything.run(&mut runtime, value).map_err(|error| errors.push(error));
@@ -74,7 +85,7 @@ fn running_out_of_memory_at_any_call_is_an_error_and_the_next_frame_runs() {
         assert!(recovers || matches!(errors[..], [Error::OutOfMemory(_)]), "{} gave {errors:?}", shim.victim());
         victims.insert(shim.victim());
     }
-    assert!(victims.len() >= 24, "only these calls were made: {victims:?}");
+    victims
 }
 
 #[test]

@@ -55,9 +55,9 @@ fn random_graphs_give_the_bytes_of_a_naive_run() {
 }
 
 #[test]
-fn random_graphs_agree_when_cut_into_submissions_for_three_queues() {
+fn random_graphs_agree_on_three_queues_with_descriptor_pools() {
     let shim = crate::shim::Shim::new();
-    compare(&mut shim.adopt().unwrap(), 40);
+    compare(&mut shim.adopt_without(rdg::Features::PUSH_DESCRIPTORS).unwrap(), 40);
 }
 
 #[test]

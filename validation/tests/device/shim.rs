@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rdg::ash::{self, vk};
-use rdg::{Config, Host, Queue, Runtime};
+use rdg::{Config, Features, Host, Queue, Runtime};
 use rdg_validation::TestRuntime;
 
 /// What goes wrong.
@@ -173,6 +173,10 @@ impl Shim {
     /// A checked runtime that takes the graphics queue for all three, so that on any device its frames have several
     /// submissions with semaphores between them.
     pub fn adopt(&self) -> rdg::Result<Runtime> {
+        self.adopt_without(Features::empty())
+    }
+
+    pub fn adopt_without(&self, features: Features) -> rdg::Result<Runtime> {
         let device = self.owner.device();
         let queue = device.queue(Queue::Graphics);
         let host = Host {
@@ -180,7 +184,7 @@ impl Shim {
             instance: device.instance().clone(),
             physical_device: device.physical(),
             device: intercepted(device.raw()),
-            features: device.profile().features,
+            features: device.profile().features - features,
             graphics: queue.unwrap(),
             compute: queue,
             transfer: queue,

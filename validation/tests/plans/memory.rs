@@ -106,9 +106,7 @@ fn heaps_are_within_15_percent_of_the_live_peak() {
             let plan = plan(Options::default());
             let (heaps, peak) = (plan.transient_bytes(), peak_across_queues(&plan));
             println!("{name}: {heaps} bytes, {:.3} of the peak", heaps as f64 / peak as f64);
-            // Resources of one asynchronous stretch do not share memory with each other, which some subsets of effects feel.
-            let promised = queues == 1 || name.ends_with("frame 0");
-            assert!(!promised || heaps * 100 <= peak * 115, "{name}: {heaps} bytes of heaps for a peak of {peak}");
+            assert!(heaps * 100 <= peak * 115, "{name}: {heaps} bytes of heaps for a peak of {peak}");
         });
     }
 }
