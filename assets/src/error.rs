@@ -32,7 +32,7 @@ pub enum Cause {
     #[error("the file is truncated or damaged ({0}); download or export it again")]
     Damaged(String),
     /// It is valid, but uses something that we do not decode.
-    #[error("{0} cannot be read; export the sky as RGB without it")]
+    #[error("cannot decode {0}; export the sky as a plain RGB .exr or .hdr")]
     Unsupported(String),
     /// Its header claims more pixels than [`MAX_PIXELS`](crate::sky::MAX_PIXELS), or none.
     #[error("the header claims {0}x{1} pixels; a sky has from 1 to 32768x16384")]
@@ -82,7 +82,7 @@ impl From<image::ImageError> for Cause {
 impl From<exr::error::Error> for Cause {
     fn from(error: exr::error::Error) -> Self {
         match error {
-            exr::error::Error::NotSupported(feature) => Self::Unsupported(format!("OpenEXR with {feature}")),
+            exr::error::Error::NotSupported(feature) => Self::Unsupported(format!("this OpenEXR file ({feature})")),
             other => Self::damaged(other),
         }
     }
