@@ -99,6 +99,7 @@ fn each_preset_puts_each_colour_on_its_face_and_in_its_sh_term() {
         let sh: [[f64; 3]; 9] = serde_json::from_value(manifest["sh"].clone()).unwrap();
         assert!(sh_error(sh.map(DVec3::from), Reference::new(128, &picture.pixels).sh(stored)) < 1e-4, "{preset}");
         assert_eq!(manifest["ladder"], ladder);
+        assert_eq!(manifest["files"], Value::from([files, &["preview.png"]].concat()));
     }
 }
 

@@ -96,6 +96,9 @@ struct Manifest {
     average_brightness: f32,
     sh: [[f32; 3]; 9],
     diffuse_sh: [[f32; 3]; 9],
+    /// An earlier bake's other files are not ours to delete, so this tells them apart.
+    #[serde(default)]
+    files: Vec<String>,
 }
 
 impl Baked {
@@ -109,9 +112,9 @@ impl Baked {
     /// Like [`write`](Self::write), among other files.
     pub fn stage(self, folder: &Path, export: Export, outputs: &mut Outputs) -> Result<()> {
         let Export { container, format, orientation, faces } = export;
-        let cube_path = |stem: &str| folder.join(stem).with_extension(container.extension());
+        let cube_name = |stem: &str| format!("{stem}.{}", container.extension());
         let diffuse_sh = orientation.turn_sh(self.diffuse_sh);
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             version: VERSION,
             size: self.specular[0].size,
             container,
@@ -123,6 +126,7 @@ impl Baked {
             average_brightness: self.average_brightness,
             sh: orientation.turn_sh(self.sh).map(Into::into),
             diffuse_sh: diffuse_sh.map(Into::into),
+            files: Vec::new(),
         };
         let preview = preview::sheet(&self.specular, self.average_brightness);
 
@@ -130,27 +134,31 @@ impl Baked {
         let fit = |cube: Cube| {
             let mut cube = cube.reoriented(orientation.axes());
             let fitted = if finite { cube.spread(format.limit()) } else { Err(Cause::Overflow) };
-            fitted.map(|()| cube).map_err(|cause| cause.at(&cube_path("specular")))
+            fitted.map(|()| cube).map_err(|cause| cause.at(&folder.join(cube_name("specular"))))
         };
         let specular = self.specular.into_iter().map(fit).collect::<Result<Vec<_>>>()?;
         let diffuse = self.diffuse.map(fit).transpose()?;
 
         let filament_sh = axes::filament_text(diffuse_sh);
         let metadata: &[_] = if container == Container::Ktx1 { &[("sh", &*filament_sh)] } else { &[] };
-        outputs.add(&cube_path("specular"), |file| container.encode(file, &specular, format, metadata))?;
+        let mut listed = |name: String| {
+            let path = folder.join(&name);
+            manifest.files.push(name);
+            path
+        };
+        outputs.add(&listed(cube_name("specular")), |file| container.encode(file, &specular, format, metadata))?;
         if let Some(diffuse) = diffuse {
-            outputs.add(&cube_path("diffuse"), |file| container.encode(file, &[diffuse], format, &[]))?;
+            outputs.add(&listed(cube_name("diffuse")), |file| container.encode(file, &[diffuse], format, &[]))?;
         }
         if let Some(brdf) = self.brdf {
-            outputs.add(&folder.join("brdf.exr"), |file| brdf.encode_exr(file))?;
+            outputs.add(&listed("brdf.exr".into()), |file| brdf.encode_exr(file))?;
         }
         for (mip, cube) in specular.iter().enumerate().filter(|_| faces) {
             for (face, name) in FACE_NAMES.iter().enumerate() {
-                outputs
-                    .add(&folder.join(format!("faces/m{mip}_{name}.exr")), |file| cube.face(face).encode_exr(file))?;
+                outputs.add(&listed(format!("faces/m{mip}_{name}.exr")), |file| cube.face(face).encode_exr(file))?;
             }
         }
-        outputs.add(&folder.join("preview.png"), |file| preview.encode_png(file))?;
+        outputs.add(&listed("preview.png".into()), |file| preview.encode_png(file))?;
         outputs.add(&folder.join(MANIFEST), |file| {
             serde_json::to_writer_pretty(&mut *file, &manifest).map_err(io::Error::other)?;
             writeln!(file)

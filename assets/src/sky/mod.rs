@@ -119,6 +119,12 @@ fn open(path: &Path) -> Result<BufReader<File>, Cause> {
 fn read_file(path: &Path, options: ReadOptions) -> Result<Loaded, Cause> {
     let mut file = open(path)?;
     if let Some(container) = Container::detect(file.fill_buf().map_err(Cause::Read)?) {
+        // What the header alone rules out is refused before a large file is read.
+        if let Err(cause) = container.decode(file.buffer())
+            && !matches!(cause, Cause::Damaged(_))
+        {
+            return Err(cause);
+        }
         let mut cube = container.decode(&read_all(file)?)?.swap_remove(0);
         let invalid_pixels = cube.texels.iter_mut().map(|texel| u64::from(canvas::repair(&mut texel[..3]))).sum();
         return Ok(Loaded { sky: Sky::Cube(cube), invalid_pixels });
