@@ -37,8 +37,9 @@ fn derive(input: proc_macro::TokenStream, whole: bool) -> Result<TokenStream> {
         (quote!(Group(&[#(#shapes),*])), quote!(#(::rdg::Params::declare(&self.#names, out);)*))
     };
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    // The shape and the declaration list the same fields in the same order, which is the contract of the trait.
     Ok(quote! {
-        impl #generics ::rdg::Params for #name #arguments #bounds {
+        unsafe impl #generics ::rdg::Params for #name #arguments #bounds {
             const SHAPE: &'static ::rdg::shape::Shape = &::rdg::shape::Shape::#shape;
 
             #[inline]

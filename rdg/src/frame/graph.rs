@@ -110,11 +110,14 @@ impl<'a> Graph<'a> {
         decl.entries.extend_from_slice(&tracked.rests);
         (decl.resources[index].entry, decl.resources[index].concurrent) =
             (Span::new(start, decl.entries.len()), resource.concurrent);
-        tracked.import = (decl.id, view.binding.resource);
+        let id = decl.id;
         self.session.persistent.push((view.binding.resource, resource.clone()));
         if self.device() != resource.backing.as_ref().map(|(device, _)| device) {
             self.refuse(Some(index), Problem::invalid("it belongs to another runtime or planner"));
-        } else if tracked.lent.strong_count() > 0 {
+            return view;
+        }
+        tracked.import = (id, view.binding.resource);
+        if tracked.lent.strong_count() > 0 {
             self.refuse(
                 Some(index),
                 Problem::invalid("a recording that uses it has not been reported as submitted or abandoned"),

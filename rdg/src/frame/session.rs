@@ -7,7 +7,7 @@ use super::cache::Cache;
 use super::persistent::Persistent;
 use super::snapshot::Watched;
 use super::statics::{Frozen, Statics};
-use crate::compile::{Compiled, Compiler, Options, Requirements, explain};
+use crate::compile::{Compiled, Compiler, Options, Requirements, check_baked, explain};
 use crate::error::{Error, Result, UserError};
 use crate::graph::Declaration;
 use crate::model::{Profile, Stats, TextureDesc};
@@ -111,6 +111,9 @@ impl Session {
             plan.structure.copy_from(&self.decl);
             (plan.options, plan.passes) = (options, plan.compiled.passes.iter().filter(|pass| pass.runs()).count());
             self.cache.plans.insert(0, plan);
+        } else if !self.cache.plans[0].prepared.has_run {
+            let limits = &self.compiler.profile.limits;
+            (0..self.decl.passes.len()).try_for_each(|pass| check_baked(&self.decl, pass, limits))?;
         }
         self.stats.frames += 1;
         let plan = &mut self.cache.plans[0];

@@ -1,13 +1,17 @@
 //! Shader parameters: one declaration is both the binding and the dependency.
 
-use bytemuck::NoUninit;
+use bytemuck::Pod;
 
 use super::{Buffer, Declaration, Field, Marks, Resource, Sampler, Scalar, Shape, Slot, Texture};
 
 /// Something to pass to a shader. Derive it with [`Params`](macro@crate::Params) or [`Value`](macro@crate::Value).
 ///
 /// It is also implemented for numbers, glam's vectors and matrices, arrays, references, and tuples of parameters.
-pub trait Params {
+///
+/// # Safety
+/// [`declare`](Self::declare) declares exactly what [`SHAPE`](Self::SHAPE) lists, and the fields of a struct lie within
+/// its size. The graph binds and synchronises by the shape, and does not compare the two in each frame.
+pub unsafe trait Params {
     /// The type, as the shader must see it.
     const SHAPE: &'static Shape;
 
@@ -21,7 +25,7 @@ pub struct ParamWriter<'a>(pub(crate) &'a mut Declaration);
 impl ParamWriter<'_> {
     /// Declares plain bytes.
     #[inline]
-    pub fn value<T: NoUninit>(&mut self, value: &T) {
+    pub fn value<T: Pod>(&mut self, value: &T) {
         self.0.values.extend_from_slice(bytemuck::bytes_of(value));
     }
 }
@@ -108,7 +112,8 @@ macro_rules! storage {
 
 macro_rules! resources {
     ($($param:ty => $slot:expr;)*) => {$(
-        impl Params for $param {
+        // SAFETY: one slot, one binding.
+        unsafe impl Params for $param {
             const SHAPE: &'static Shape = &Shape::Slot($slot);
 
             #[inline]
@@ -132,7 +137,8 @@ macro_rules! addresses {
 
 macro_rules! numbers {
     ($($param:ty => $scalar:ident, $rows:literal, $columns:literal;)*) => {$(
-        impl Params for $param {
+        // SAFETY: each of these types is its numbers, with no padding.
+        unsafe impl Params for $param {
             const SHAPE: &'static Shape = &Shape::Numbers(Scalar::$scalar, $rows, $columns);
 
             #[inline]
@@ -145,7 +151,8 @@ macro_rules! numbers {
 
 macro_rules! tuples {
     ($(($($part:ident $index:tt),*))*) => {$(
-        impl<$($part: Params),*> Params for ($($part,)*) {
+        // SAFETY: the parts are declared in order, and each keeps its own contract.
+        unsafe impl<$($part: Params),*> Params for ($($part,)*) {
             const SHAPE: &'static Shape =
                 &Shape::Group(&[$(Field { name: "", offset: 0, optional: false, shape: $part::SHAPE }),*]);
 
@@ -190,7 +197,8 @@ numbers! {
 
 tuples!(() (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
 
-impl Params for bool {
+// SAFETY: it is declared as a `u32`.
+unsafe impl Params for bool {
     const SHAPE: &'static Shape = u32::SHAPE;
 
     #[inline]
@@ -199,7 +207,8 @@ impl Params for bool {
     }
 }
 
-impl Params for Sampler {
+// SAFETY: one slot, one binding.
+unsafe impl Params for Sampler {
     const SHAPE: &'static Shape = &Shape::Slot(Slot::Sampler);
 
     #[inline]
@@ -208,7 +217,8 @@ impl Params for Sampler {
     }
 }
 
-impl<T: Params, const N: usize> Params for [T; N] {
+// SAFETY: each element keeps its own contract.
+unsafe impl<T: Params, const N: usize> Params for [T; N] {
     const SHAPE: &'static Shape = &Shape::Array(T::SHAPE, N as u32);
 
     #[inline]
@@ -218,7 +228,8 @@ impl<T: Params, const N: usize> Params for [T; N] {
 }
 
 /// Parameters that a shader may lack. `None` is for shaders that do: binding its resources is an error.
-impl<T: Params> Params for Option<T> {
+// SAFETY: `None` declares as much as `Some` would, and nothing that can be bound.
+unsafe impl<T: Params> Params for Option<T> {
     const SHAPE: &'static Shape = &Shape::Group(&[Field { name: "", offset: 0, optional: true, shape: T::SHAPE }]);
 
     #[inline]
@@ -232,7 +243,8 @@ impl<T: Params> Params for Option<T> {
     }
 }
 
-impl<T: Params> Params for &T {
+// SAFETY: it declares what `T` does.
+unsafe impl<T: Params> Params for &T {
     const SHAPE: &'static Shape = T::SHAPE;
 
     #[inline]

@@ -82,6 +82,9 @@ bitflags::bitflags! {
         const RAY_QUERY = 1 << 36;
         /// Descriptors that go straight into a command buffer, which makes recording quicker.
         const PUSH_DESCRIPTORS = 1 << 37;
+        /// Shader capabilities whose features rdg never turns on, such as 8-bit integers or float atomics. A host
+        /// names this to say that its device has all of those that its shaders use.
+        const HOST_CAPABILITIES = 1 << 38;
     }
 }
 
@@ -102,6 +105,8 @@ pub struct Limits {
     pub groups: [u32; 3],
     /// Invocations in a work group.
     pub group_invocations: u32,
+    /// Invocations along each side of a work group.
+    pub group_size: [u32; 3],
     /// Bytes of a bound storage buffer.
     pub storage_range: u32,
     /// Bytes of a bound uniform block.
@@ -118,6 +123,14 @@ pub struct Limits {
     pub color_attachments: u32,
     /// Views of a multiview pass.
     pub views: u32,
+    /// Layers of an attachment.
+    pub attachment_layers: u32,
+    /// Locations of vertex attributes.
+    pub vertex_attributes: u32,
+    /// Draws of one indirect command.
+    pub indirect_draws: u32,
+    /// Samplers, sampled textures, storage images, uniform blocks and storage buffers of one shader.
+    pub shader_descriptors: [u32; 5],
 }
 
 /// The queues, features, limits and formats of a real or simulated device.
@@ -144,6 +157,7 @@ impl Profile {
             allocation: 1 << 32,
             groups: [65535; 3],
             group_invocations: 1024,
+            group_size: [1024, 1024, 64],
             storage_range: u32::MAX,
             uniform_range: 65536,
             storage_alignment: 16,
@@ -152,6 +166,10 @@ impl Profile {
             descriptor_sets: 4,
             color_attachments: 8,
             views: 6,
+            attachment_layers: 2048,
+            vertex_attributes: 32,
+            indirect_draws: 1 << 24,
+            shader_descriptors: [1 << 16, 1 << 16, 1 << 16, 15, 1 << 16],
         };
         let families = [0, 1, 2].map(|family| (family == 0 || family < queues).then_some(family));
         let formats = Format::ALL.iter().map(|&format| typical_usage(format)).collect();

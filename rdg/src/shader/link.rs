@@ -103,6 +103,14 @@ impl Link {
                 linker.members(block, None, &mut link)?;
             }
         }
+        // All stages share one range, and two that declare the same member fill it twice.
+        let clash = |a: &Transfer, b: &Transfer| {
+            a.to < b.to + b.bytes && b.to < a.to + a.bytes && a.from.wrapping_sub(a.to) != b.from.wrapping_sub(b.to)
+        };
+        Problem::unless(
+            !link.push.iter().any(|a| link.push.iter().any(|b| clash(a, b))),
+            "the push constants of two stages overlap; give them one block, or offsets of their own",
+        )?;
         linker.finish().map(|()| link)
     }
 }

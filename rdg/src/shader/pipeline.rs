@@ -84,6 +84,13 @@ impl Program {
     pub fn outputs(&self) -> &[(u32, Option<Numeric>)] {
         self.shader(Stage::Fragment).map_or(&[], |shader| &shader.0.interface.outputs)
     }
+
+    /// Whether the fragment shader may write this colour attachment. An array takes further locations.
+    pub fn writes_color(&self, index: usize) -> bool {
+        self.outputs()
+            .iter()
+            .any(|output| output.0 as usize == index || (output.1.is_none() && (output.0 as usize) < index))
+    }
 }
 
 /// Adds a descriptor, or joins it with the one that another stage has at the same binding.
@@ -191,6 +198,11 @@ fn check_raster(mut program: Program) -> Result<Program, String> {
             return Err(format!("location {location} is read as {numeric:?}, but its attribute is {format:?}"));
         }
     }
+    state.check()?;
+    program.shaders.windows(2).try_for_each(|pair| check_feeding(&pair[0], &pair[1]))?;
+    if state.alpha_to_coverage && program.shader(Fragment).is_some() && !program.writes_color(0) {
+        return Err("alpha to coverage needs a colour output at location 0".into());
+    }
     let needs = [
         (state.wireframe, Features::WIREFRAME),
         (state.depth_clamp, Features::DEPTH_CLAMP),
@@ -198,6 +210,20 @@ fn check_raster(mut program: Program) -> Result<Program, String> {
     ];
     program.features |= needs.into_iter().filter_map(|(needed, feature)| needed.then_some(feature)).collect();
     Ok(program)
+}
+
+/// Checks that `earlier` writes each input of `later`. Arrays, matrices and blocks may cover any further locations.
+fn check_feeding(earlier: &Shader, later: &Shader) -> Result<(), String> {
+    for &(location, wanted) in &later.0.interface.inputs {
+        let feeds = |&(first, given): &(u32, Option<Numeric>)| match given {
+            Some(given) => first == location && wanted.is_none_or(|wanted| wanted == given),
+            None => first <= location,
+        };
+        if !earlier.0.interface.outputs.iter().any(feeds) {
+            return Err(format!("{later:?} reads location {location}, but {earlier:?} has no such output"));
+        }
+    }
+    Ok(())
 }
 
 struct Known {

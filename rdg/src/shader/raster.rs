@@ -174,7 +174,46 @@ pub struct RasterState {
     pub alpha_to_coverage: bool,
 }
 
+impl VertexBuffer {
+    /// Checks the layout against what every device allows.
+    fn check(&self) -> Result<(), String> {
+        if self.stride > 2048 || self.attributes.iter().any(|attribute| attribute.offset > 2047) {
+            return Err("the stride of a vertex is at most 2048, and each offset in it is less".into());
+        }
+        self.attributes.iter().try_for_each(|&VertexAttribute { location, format, offset }| {
+            let is_packed = matches!(format, Format::RGB10A2 | Format::RGB10A2U | Format::RG11B10F | Format::RGB9E5);
+            let unit = format.bytes() / if is_packed { 1 } else { format.channels() };
+            if (offset | self.stride).is_multiple_of(unit) {
+                return Ok(());
+            }
+            Err(format!("location {location} needs an offset and a stride that are multiples of {unit}"))
+        })
+    }
+}
+
 impl RasterState {
+    /// Checks what does not depend on the shaders or the device.
+    pub(super) fn check(&self) -> Result<(), String> {
+        self.vertices.iter().try_for_each(VertexBuffer::check)?;
+        let mut locations = self.vertices.iter().flat_map(|buffer| &buffer.attributes).map(|each| each.location);
+        let mut seen = std::collections::HashSet::new();
+        let known = |raw: i32, last: i32| (0..=last).contains(&raw);
+        let factor = |factor: BlendFactor| known(factor.as_raw(), BlendFactor::SRC_ALPHA_SATURATE.as_raw());
+        let equation = |(source, op, target): (_, BlendOp, _)| {
+            factor(source) && factor(target) && known(op.as_raw(), BlendOp::MAX.as_raw())
+        };
+        let fault = if self.vertices.len() > 16 {
+            "a pipeline has at most 16 vertex buffers"
+        } else if !locations.all(|location| seen.insert(location)) {
+            "two vertex attributes have one location"
+        } else if !self.blend.iter().all(|blend| equation(blend.color) && equation(blend.alpha)) {
+            "dual-source and advanced blending are not supported"
+        } else {
+            return Ok(());
+        };
+        Err(fault.into())
+    }
+
     pub(crate) fn blend_of(&self, attachment: usize) -> Blend {
         *self.blend.get(attachment).or(self.blend.last()).unwrap_or(&Blend::REPLACE)
     }

@@ -151,6 +151,34 @@ fn needed_for(capability: Capability) -> Features {
         C::PhysicalStorageBufferAddresses => Features::BUFFER_ADDRESS,
         C::MeshShadingEXT => Features::MESH_SHADER,
         C::RayQueryKHR => Features::RAY_QUERY,
+        C::Int8
+        | C::Int64Atomics
+        | C::Int64ImageEXT
+        | C::AtomicFloat32AddEXT
+        | C::AtomicFloat32MinMaxEXT
+        | C::StorageBuffer8BitAccess
+        | C::UniformAndStorageBuffer8BitAccess
+        | C::UniformAndStorageBuffer16BitAccess
+        | C::StoragePushConstant8
+        | C::StoragePushConstant16
+        | C::StorageInputOutput16
+        | C::StorageImageMultisample
+        | C::ImageMSArray
+        | C::SparseResidency
+        | C::MinLod
+        | C::MultiViewport
+        | C::ShaderViewportIndex
+        | C::GeometryPointSize
+        | C::TessellationPointSize
+        | C::VariablePointers
+        | C::VariablePointersStorageBuffer
+        | C::VulkanMemoryModel
+        | C::UniformBufferArrayNonUniformIndexing
+        | C::StorageBufferArrayNonUniformIndexing
+        | C::StorageImageArrayNonUniformIndexing
+        | C::FragmentBarycentricKHR
+        | C::FragmentShaderPixelInterlockEXT
+        | C::ShaderClockKHR => Features::HOST_CAPABILITIES,
         _ => Features::empty(),
     }
 }

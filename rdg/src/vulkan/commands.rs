@@ -86,6 +86,8 @@ impl<'r, 'a> Commands<'r, 'a> {
     /// faces of one, a 2D view of one layer, or else an array.
     pub fn view(&self, texture: Texture) -> Result<vk::ImageView, UserError> {
         let (binding, usage) = self.declared(texture.into())?;
+        // The pass may use other formats of the texture in ways that this one does not allow.
+        let usage = usage & self.recorder.scene.device.profile().formats[binding.format as usize];
         let usage = usage & (Usage::SAMPLED | Usage::STORAGE | Usage::COLOR | Usage::DEPTH_STENCIL);
         Problem::unless(!usage.is_empty(), "a texture that is only copied has no view")?;
         let kind = match (texture.desc.kind, binding.range.count()) {
@@ -115,10 +117,12 @@ impl<'r, 'a> Commands<'r, 'a> {
             .iter()
             .filter(|each| graph == scene.decl.id && each.resource == binding.resource);
         let covers = |each: &&crate::compile::Use| {
-            let planes = binding.range.aspects & scene.compiled.resources[each.resource as usize].whole.aspects;
-            crate::model::Range { aspects: planes, ..each.range }.contains(&binding.range)
+            let aspects = scene.compiled.resources[each.resource as usize].whole.aspects;
+            crate::model::Range { aspects, ..each.range }.contains(&binding.range)
         };
         let usage = uses.filter(covers).map(|each| each.usage).reduce(|all, usage| all | usage);
+        let alike = |own: &Binding| (own.tracked(), own.format) == (binding.tracked(), binding.format);
+        let usage = usage.filter(|_| scene.decl.bindings(pass.index).iter().any(alike));
         Ok((binding, usage.ok_or("the closure asked for a view that its pass did not declare")?))
     }
 }

@@ -98,7 +98,7 @@ impl Device {
     pub(crate) fn new(config: &DeviceConfig) -> Result<Device> {
         let instance = Instance::new(config.validate, &config.instance_extensions)?;
         let mut info = probe::choose(&instance.raw, config.name.as_deref().unwrap_or_default())?;
-        info.features -= config.without;
+        info.features = super::features::usable(info.features - config.without);
         let mut features = DeviceFeatures::new(info.features);
         let wanted = config.device_extensions.iter().map(|name| name.as_ptr());
         let extensions: Vec<_> = features.extensions().into_iter().map(|name| name.as_ptr()).chain(wanted).collect();

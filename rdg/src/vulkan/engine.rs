@@ -34,7 +34,8 @@ pub(crate) struct Prepared {
     segments: Segments,
     /// Names the recordings of the present segments. A plan has none until its second frame.
     serial: Option<u64>,
-    has_run: bool,
+    /// From then on, the segments watch the baked words, and check those that change.
+    pub has_run: bool,
 }
 
 impl Prepared {

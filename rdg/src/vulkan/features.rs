@@ -29,6 +29,12 @@ const EXTENSIONS: [(Features, &CStr); 5] = [
     (Features::RAY_QUERY, khr::ray_query::NAME),
 ];
 
+/// `features`, less those that need one which is missing.
+pub(super) fn usable(features: Features) -> Features {
+    let traces = features.contains(Features::ACCELERATION | Features::BUFFER_ADDRESS);
+    if traces { features } else { features - Features::ACCELERATION - Features::RAY_QUERY }
+}
+
 impl DeviceFeatures {
     /// The baseline, all of which Vulkan 1.3 guarantees, and the optional `features`.
     pub fn new(features: Features) -> DeviceFeatures {
@@ -54,10 +60,7 @@ impl DeviceFeatures {
         // SAFETY: as above; the chain has only structures of the device's version and extensions.
         unsafe { instance.get_physical_device_features2(physical, query.chain()) };
         query.visit(|feature, switch| features.set(feature, features.contains(feature) && *switch == vk::TRUE));
-        if !features.contains(Features::ACCELERATION | Features::BUFFER_ADDRESS) {
-            features -= Features::ACCELERATION | Features::RAY_QUERY;
-        }
-        features
+        usable(features - Features::HOST_CAPABILITIES)
     }
 
     /// The device extensions to enable.

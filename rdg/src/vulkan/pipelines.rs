@@ -209,7 +209,7 @@ impl Loaded {
     fn blend(&self, state: &RasterState, index: usize) -> vk::PipelineColorBlendAttachmentState {
         let blend = state.blend_of(index);
         // An attachment that the shader leaves out keeps its contents, where Vulkan would leave them undefined.
-        let written = self.program.outputs().iter().any(|output| output.0 as usize == index || output.1.is_none());
+        let written = self.program.writes_color(index);
         vk::PipelineColorBlendAttachmentState {
             blend_enable: blend.is_enabled().into(),
             src_color_blend_factor: blend.color.0,

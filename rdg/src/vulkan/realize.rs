@@ -126,6 +126,9 @@ impl Objects {
     pub fn enter_in_table(&mut self, texture: &Backing, sampler: Sampler) -> Result<TableEntry> {
         let Backing::Image(image) = texture else { unreachable!("the id is a texture's") };
         let (desc, whole) = (image.desc, image.desc.range());
+        if !desc.usage.contains(Usage::SAMPLED) {
+            return Err(Problem::MissingUsage { usage: Usage::SAMPLED }.into());
+        }
         let usage = if sampler.filters() { Usage::SAMPLED | Usage::FILTER } else { Usage::SAMPLED };
         if !self.device.profile().supports(desc.format, usage) {
             return Err(Problem::UnsupportedFormat { format: desc.format, usage }.into());

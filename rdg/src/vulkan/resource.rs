@@ -82,6 +82,15 @@ impl Device {
     pub(crate) fn measure(&self, desc: &TextureDesc) -> Result<Requirements, Problem> {
         let families = self.sharing(desc.usage.contains(Usage::CONCURRENT));
         let info = image_info(desc, &families);
+        if info.usage.is_empty() {
+            return Err(Problem::UnsupportedFormat { format: desc.format, usage: desc.usage });
+        }
+        let stores_samples = desc.samples > 1 && desc.usage.contains(Usage::STORAGE);
+        Problem::unless(!stores_samples, "a multisampled texture cannot be a storage image")?;
+        if desc.usage.intersects(Usage::COLOR | Usage::DEPTH_STENCIL) {
+            Problem::within("the width of an attachment", desc.width, self.0.details.limits.max_framebuffer_width)?;
+            Problem::within("the height of an attachment", desc.height, self.0.details.limits.max_framebuffer_height)?;
+        }
         // SAFETY: a query with legal enumerants and a usage that is not empty.
         let most = unsafe {
             self.instance().get_physical_device_image_format_properties(
@@ -195,6 +204,7 @@ impl Device {
         ];
         let flags = flags.into_iter().filter(|flag| flag.0).fold(Raw::empty(), |all, flag| all | flag.1);
         Problem::unless(!flags.is_empty(), "a buffer needs a usage that the device has")?;
+        Problem::within("the size of a buffer", size, self.profile().limits.allocation)?;
         let families = self.sharing(concurrent);
         let info = vk::BufferCreateInfo::default()
             .size(size)

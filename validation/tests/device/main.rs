@@ -7,6 +7,7 @@ mod frames;
 mod kit;
 mod optional;
 mod random;
+mod refusals;
 mod replay;
 mod scenarios;
 mod shim;

@@ -55,7 +55,7 @@ impl<'a> Expander<'a> {
             let (binding, desc) = self.view(at, Role::Handover)?;
             let persistent = binding.tracked().is_some_and(|index| decl.resources[index].origin == Origin::Persistent);
             self.ensure(at, Problem::unless(persistent, "only an imported or exported resource can be handed over"))?;
-            let usage = self.ensure(at, check_state(&handover.state, &desc))?;
+            let usage = self.ensure(at, check_state(&handover.state, &desc, self.profile))?;
             let effect = if handover.complete { Effect::Read } else { Effect::Touch };
             self.add_whole_slices(at, Role::Handover, usage, handover.state, effect)?;
         }
@@ -82,7 +82,7 @@ impl<'a> Expander<'a> {
                     self.ensure(at, Problem::within("the vertex slot", slot, 15u32))?;
                     self.bound.vertices |= 1 << slot;
                     let state = (Stages::VERTEX_ATTRIBUTE_INPUT, Access::VERTEX_READ);
-                    self.fixed_input(at.with(buffer), Role::Vertices, Usage::VERTEX, state, 1, 0)?;
+                    self.fixed_input(at.with(buffer), Role::Vertices, Usage::VERTEX, state, 4, 0)?;
                 }
                 Command::Indices { buffer, wide } => {
                     self.bound.indices = true;
@@ -166,7 +166,7 @@ impl<'a> Expander<'a> {
 
     fn explicit(&mut self, at: At, state: State) -> Result<()> {
         let (binding, desc) = self.view(at, Role::Explicit)?;
-        let (usage, effect) = (self.ensure(at, check_state(&state, &desc))?, binding.effect());
+        let (usage, effect) = (self.ensure(at, check_state(&state, &desc, self.profile))?, binding.effect());
         let on_device = !state.stages.is_empty() && !state.stages.contains(Stages::HOST) && !state.access.is_empty();
         self.ensure(at, Problem::unless(on_device, "a pass's state needs stages and accesses on the device"))?;
         let agree = effect.writes() == state.access.intersects(Access::WRITES);
@@ -192,6 +192,7 @@ impl<'a> Expander<'a> {
         let mut features = if draws > 1 { Features::MULTI_DRAW } else { Features::empty() };
         features.set(Features::DRAW_COUNT, counter != NONE);
         self.ensure(at, require(self.profile, features, || "this indirect draw".into()))?;
+        self.ensure(at, Problem::within("the number of indirect draws", draws, self.profile.limits.indirect_draws))?;
         let how = (Stages::DRAW_INDIRECT, Access::INDIRECT_READ);
         let bytes = u64::from(work.argument_bytes()) * u64::from(draws);
         self.fixed_input(at.with(arguments), Role::Arguments, Usage::INDIRECT, how, 4, bytes)?;

@@ -61,7 +61,10 @@ impl<'a> Expander<'a> {
     fn attachment_view(&self, at: At, role: Role) -> Result<(&'a Binding, TextureDesc)> {
         let (binding, desc) = self.view(at, role)?;
         let desc = *desc.texture().expect("only textures can be attached");
+        self.ensure(at, Problem::unless(binding.tracked().is_some(), "a static texture cannot be an attachment"))?;
         self.ensure(at, Problem::unless(binding.range.mips == 1, "an attachment is one mip; choose it with mip()"))?;
+        let most = self.profile.limits.attachment_layers;
+        self.ensure(at, Problem::within("the number of an attachment's layers", binding.range.count(), most))?;
         if desc.kind == TextureKind::D3 {
             let slices = desc.extent(binding.range.mip.into())[2];
             self.ensure(at, Problem::within("the end of the slices", binding.range.end, slices))?;
@@ -162,6 +165,10 @@ impl<'a> Expander<'a> {
             if let Some(numeric) = output.and_then(|output| output.1).filter(|&numeric| numeric != format.numeric()) {
                 return refuse(target, format!("writes {numeric:?} values to a {format:?} attachment"));
             }
+        }
+        if (1..targets.colors.len()).any(|index| program.writes_color(index) != program.writes_color(0)) {
+            let user = || "a shader that leaves out an attachment".into();
+            self.ensure(at, require(self.profile, Features::INDEPENDENT_BLEND, user))?;
         }
         let stencil_write = state.stencil.is_some_and(|stencil| stencil.writes());
         for (target, writes) in [(&targets.depth, state.depth_write), (&targets.stencil, stencil_write)] {
