@@ -5,6 +5,7 @@ mod demo;
 mod devices;
 mod gpu;
 mod plan;
+mod rehearsal;
 mod render;
 mod save;
 mod shaders;

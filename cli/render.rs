@@ -13,7 +13,7 @@ use rdg_passes::sky::SkyLight;
 
 use crate::gpu::GpuOptions;
 use crate::stage::{StageOptions, parse_number, parse_size};
-use crate::{Result, Usage};
+use crate::{Result, Usage, rehearsal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,6 +67,14 @@ pub fn run(args: Args) -> Result {
         Some(ending) if ending == "png" => Encoding::ToneMapped { exposure: args.stage.exposure() },
         _ => return Err(Usage(format!("{}: the picture must end in .png or .exr", args.output.display())).into()),
     };
+    let settings = Settings { show_sky: !args.transparent, accumulate: args.samples > 1, ..args.stage.settings() };
+    thread::scope(|scope| {
+        rehearsal::start(scope, settings);
+        render(&args, settings, encoding)
+    })
+}
+
+fn render(args: &Args, settings: Settings, encoding: Encoding) -> Result {
     let start = Instant::now();
     let done = |step: &str| {
         if args.timings {
@@ -84,7 +92,6 @@ pub fn run(args: Args) -> Result {
     });
     let (model, mut sky, mut gpu) = (model?, sky?, gpu?);
 
-    let settings = Settings { show_sky: !args.transparent, accumulate: args.samples > 1, ..args.stage.settings() };
     let mut stage = args.stage.stage(&mut gpu, (&args.model, model), args.time.map(|time| time as f32), settings)?;
     let view = args.stage.view(&stage, args.size)?;
     done("scene built");

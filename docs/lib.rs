@@ -31,3 +31,7 @@ mod verification {}
 #[cfg(doctest)]
 #[doc = include_str!("sky-light.md")]
 mod sky_light {}
+
+#[cfg(doctest)]
+#[doc = include_str!("rendering.md")]
+mod rendering {}
