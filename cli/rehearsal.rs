@@ -8,7 +8,7 @@ use glam::{DAffine3, DVec3};
 use rdg::{Format, Graph, Planner, Profile, TextureDesc};
 use rdg_passes::mesh::{Camera, Material, MeshData, Primitive, Renderer, Scene, Settings, View};
 use rdg_passes::sky::SkyLight;
-use rdg_passes::{Result, post, texture};
+use rdg_passes::{Result, generate_mips, post};
 
 type Part = fn(&mut Graph, Settings) -> Result<()>;
 
@@ -45,7 +45,7 @@ fn tone_map(graph: &mut Graph, _: Settings) -> Result<()> {
 
 fn mips<const SIDE: u32>(graph: &mut Graph, _: Settings) -> Result<()> {
     let image = graph.texture("", TextureDesc::d2(SIDE, SIDE, Format::RGBA8).all_mips());
-    texture::generate_mips(graph, image)
+    generate_mips(graph, image)
 }
 
 #[test]

@@ -212,9 +212,9 @@ objects! {
     Material {
         name: String | or default,
         pbr_metallic_roughness: MetallicRoughness | or default,
-        normal_texture: Option<TextureUse>,
-        occlusion_texture: Option<TextureUse>,
-        emissive_texture: Option<TextureUse>,
+        normal_texture: Option<Box<TextureUse>>,
+        occlusion_texture: Option<Box<TextureUse>>,
+        emissive_texture: Option<Box<TextureUse>>,
         emissive_factor: Option<[Real; 3]>,
         alpha_mode: Option<String>,
         alpha_cutoff: Option<Real>,
@@ -223,10 +223,10 @@ objects! {
     }
     MetallicRoughness {
         base_color_factor: Option<[Real; 4]>,
-        base_color_texture: Option<TextureUse>,
+        base_color_texture: Option<Box<TextureUse>>,
         metallic_factor: Option<Real>,
         roughness_factor: Option<Real>,
-        metallic_roughness_texture: Option<TextureUse>,
+        metallic_roughness_texture: Option<Box<TextureUse>>,
     }
     MaterialExtensions {
         #[serde(rename = "KHR_materials_unlit")] unlit: Option<Unlit>,
@@ -244,34 +244,34 @@ objects! {
     Ior { ior: Option<Real> }
     Specular {
         specular_factor: Option<Real>,
-        specular_texture: Option<TextureUse>,
+        specular_texture: Option<Box<TextureUse>>,
         specular_color_factor: Option<[Real; 3]>,
-        specular_color_texture: Option<TextureUse>,
+        specular_color_texture: Option<Box<TextureUse>>,
     }
     Clearcoat {
         clearcoat_factor: Option<Real>,
-        clearcoat_texture: Option<TextureUse>,
+        clearcoat_texture: Option<Box<TextureUse>>,
         clearcoat_roughness_factor: Option<Real>,
-        clearcoat_roughness_texture: Option<TextureUse>,
-        clearcoat_normal_texture: Option<TextureUse>,
+        clearcoat_roughness_texture: Option<Box<TextureUse>>,
+        clearcoat_normal_texture: Option<Box<TextureUse>>,
     }
     Sheen {
         sheen_color_factor: Option<[Real; 3]>,
-        sheen_color_texture: Option<TextureUse>,
+        sheen_color_texture: Option<Box<TextureUse>>,
         sheen_roughness_factor: Option<Real>,
-        sheen_roughness_texture: Option<TextureUse>,
+        sheen_roughness_texture: Option<Box<TextureUse>>,
     }
-    Transmission { transmission_factor: Option<Real>, transmission_texture: Option<TextureUse> }
+    Transmission { transmission_factor: Option<Real>, transmission_texture: Option<Box<TextureUse>> }
     Volume {
         thickness_factor: Option<Real>,
-        thickness_texture: Option<TextureUse>,
+        thickness_texture: Option<Box<TextureUse>>,
         attenuation_distance: Option<f32>,
         attenuation_color: Option<[Real; 3]>,
     }
     DiffuseTransmission {
         diffuse_transmission_factor: Option<Real>,
-        diffuse_transmission_texture: Option<TextureUse>,
+        diffuse_transmission_texture: Option<Box<TextureUse>>,
         diffuse_transmission_color_factor: Option<[Real; 3]>,
-        diffuse_transmission_color_texture: Option<TextureUse>,
+        diffuse_transmission_color_texture: Option<Box<TextureUse>>,
     }
 }

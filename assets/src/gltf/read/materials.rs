@@ -108,7 +108,7 @@ fn factors(json: &json::Material) -> Result<Material> {
     let (pbr, more, default) = (&json.pbr_metallic_roughness, &json.extensions, Material::default());
     let unit = |given, default| real(given, default).clamp(0.0, 1.0);
     let color = |given, default: glam::Vec3| vector(given, default).max(glam::Vec3::ZERO);
-    let scale = |map: &Option<json::TextureUse>| real(map.as_ref().and_then(|map| map.scale), 1.0);
+    let scale = |map: &Option<Box<json::TextureUse>>| real(map.as_ref().and_then(|map| map.scale), 1.0);
     let strength = real(more.emission.emissive_strength, 1.0).max(0.0);
     Ok(Material {
         name: json.name.clone(),
@@ -147,7 +147,7 @@ fn factors(json: &json::Material) -> Result<Material> {
     })
 }
 
-fn texture_uses(json: &json::Material) -> [(Slot, &Option<json::TextureUse>); 16] {
+fn texture_uses(json: &json::Material) -> [(Slot, &Option<Box<json::TextureUse>>); 16] {
     let (pbr, more) = (&json.pbr_metallic_roughness, &json.extensions);
     [
         (Slot::BaseColor, &pbr.base_color_texture),

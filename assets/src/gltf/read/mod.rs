@@ -91,6 +91,9 @@ struct Reader<'a> {
 
 fn read(bytes: &[u8], files: &Files) -> Result<Model> {
     let (text, binary) = container::split(bytes)?;
+    // Two bytes of text can become a whole node or material.
+    const BYTES_AN_OBJECT: usize = 512;
+    files.reserve(text.iter().filter(|&&byte| byte == b'{').count(), BYTES_AN_OBJECT)?;
     // The header comes first: another version or an unknown extension explains why the rest would not parse.
     let header: json::Header = parse(text)?;
     check_support(&header)?;

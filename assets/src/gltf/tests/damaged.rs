@@ -39,7 +39,7 @@ fn faults_in_the_json_are_named() {
         ("/bufferViews/0/byteLength", json!(30), Invalid, "POSITION: accessor 0: 36 bytes at offset 0 run past the 30"),
         ("/accessors/1/count", json!(2), Invalid, "NORMAL: accessor 1 has 2 elements for 3 vertices"),
         ("/accessors/1/type", json!("VEC2"), Invalid, "NORMAL: accessor 1 has the wrong type"),
-        ("/accessors/10", huge, TooLarge, "limit of 16 MiB"),
+        ("/accessors/10", huge, TooLarge, "limit of 32 MiB"),
         ("/bufferViews/0/byteLength", json!(40), Invalid, "buffer view 0: 40 bytes at offset 0 run past"),
         ("/buffers/0/byteLength", json!(40), Invalid, "buffer 0: the embedded data is cut short"),
         ("/buffers/0/uri", json!("data:;base64,!"), Invalid, "buffer 0: a data URI is damaged"),
@@ -68,6 +68,13 @@ fn faults_in_the_container_are_named() {
         assert_refused(load(&glb[..length]), Invalid, "cut short");
     }
     assert_refused(Model::load("lost.glb", &Options::default()), Unreadable, "lost.glb: ");
+}
+
+#[test]
+fn a_flood_of_empty_objects_is_refused() {
+    let mut file = File::triangle();
+    file.0["materials"] = vec![json!({}); 70_000].into();
+    assert_refused(file.load(), TooLarge, "limit of 32 MiB");
 }
 
 #[test]

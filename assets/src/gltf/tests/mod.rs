@@ -31,7 +31,7 @@ const PACKED: [(&str, &[u8]); 5] = [
 ];
 
 fn load(bytes: &[u8]) -> Result<Model, Error> {
-    Model::from_bytes(bytes, Path::new("."), &Options { memory_limit: 16 << 20, ..Options::default() })
+    Model::from_bytes(bytes, Path::new("."), &Options { memory_limit: 32 << 20, ..Options::default() })
 }
 
 fn data_uri(bytes: &[u8]) -> String {

@@ -44,6 +44,11 @@ trait Contender {
 
 /// Prints a row, and returns the median host time of a frame in microseconds. The wait for the device is not in it.
 fn measure(name: &str, contender: &mut dyn Contender, time: Duration) -> Result<f64> {
+    measure_paced(name, contender, time, Duration::ZERO)
+}
+
+/// Like [`measure`], with frames that start at least `interval` apart.
+fn measure_paced(name: &str, contender: &mut dyn Contender, time: Duration, interval: Duration) -> Result<f64> {
     // Enough for each frame in flight to have its recordings.
     const WARM_UP: usize = 6;
     let (mut host, mut whole, mut start) = (Vec::new(), Vec::new(), Instant::now());
@@ -53,12 +58,14 @@ fn measure(name: &str, contender: &mut dyn Contender, time: Duration) -> Result<
         contender.submit(frame)?;
         let submitted = began.elapsed();
         contender.wait()?;
+        let finished = began.elapsed();
+        std::thread::sleep(interval.saturating_sub(finished));
         if frame < WARM_UP {
             start = Instant::now();
             continue;
         }
         host.push(submitted);
-        whole.push(began.elapsed());
+        whole.push(finished);
         if host.len() >= 9 && start.elapsed() >= time {
             break;
         }
@@ -82,15 +89,25 @@ fn check(name: &str, contender: &mut dyn Contender, expected: &[bool]) -> Result
     Ok(())
 }
 
-/// The host time with nothing changed, whether that frame replayed, and the times with these numbers of objects moving.
-fn steady_and_moving(ours: &mut Ours, counts: [usize; 2], time: Duration) -> Result<(f64, bool, [f64; 2])> {
+/// Host microseconds a frame with cached commands.
+struct Cached {
+    steady: f64,
+    /// At 20 frames a second. A core and a driver that have waited are slower to start, and unpaced, the device
+    /// makes them wait ten times as long for ten times the objects.
+    paced: f64,
+    replayed: bool,
+    moving: [f64; 2],
+}
+
+fn measure_cached(ours: &mut Ours, counts: [usize; 2], time: Duration) -> Result<Cached> {
     let (steady, replayed) = (measure("rdg, cached", ours, time)?, ours.replayed());
+    let paced = measure_paced("rdg, cached, at 20 Hz", ours, 2 * time, Duration::from_millis(50))?;
     let mut moving = [0.0; 2];
     for (moving, count) in moving.iter_mut().zip(counts) {
         ours.moving = count;
         *moving = measure(&format!("rdg, {count} moving"), ours, time)?;
     }
-    Ok((steady, replayed, moving))
+    Ok(Cached { steady, paced, replayed, moving })
 }
 
 fn main() -> Result<()> {
@@ -119,30 +136,26 @@ fn main() -> Result<()> {
     ours.renderer.settings.culling = Culling::Gpu;
     check("rdg, cached", &mut ours, &expected)?;
     let counts = [objects / 100, objects / 10];
-    let (cached, replayed, moving) = steady_and_moving(&mut ours, counts, time)?;
+    let small = measure_cached(&mut ours, counts, time)?;
     drop((plain, ours));
 
     let world = World::new(10 * objects);
     heading(&world);
-    let (large, large_replayed, large_moving) = steady_and_moving(&mut Ours::new(&world, &device.name)?, counts, time)?;
+    let large = measure_cached(&mut Ours::new(&world, &device.name)?, counts, time)?;
 
     println!("\ntargets");
     let verdict = |holds: bool, text: String| println!("  {:<7}{text}", if holds { "holds" } else { "MISSED" });
-    verdict(
-        rebuilt >= 20.0 * cached,
-        format!("cached is {:.1} times as fast as rebuilt (at least 20)", rebuilt / cached),
-    );
-    verdict(wgpu >= 5.0 * cached, format!("cached is {:.1} times as fast as wgpu (at least 5)", wgpu / cached));
-    verdict(
-        large <= 2.0 * cached,
-        format!("ten times the objects take {:.2} times as long (at most 2)", large / cached),
-    );
-    verdict(replayed && large_replayed, "with only the camera moving, every pass replays".into());
-    let each = |moving: f64, steady: f64, count: usize| (moving - steady) * 1e3 / count as f64;
-    let (small, large) = (each(moving[0], cached, counts[0]), each(large_moving[1], large, counts[1]));
-    verdict(
-        large <= 2.0 * small,
-        format!("moving 1% costs {small:.0} ns an object, and {large:.0} ns in the large scene (at most twice that)"),
-    );
+    for (name, time, wanted) in [("rebuilt", rebuilt, 20.0), ("wgpu", wgpu, 5.0)] {
+        let ratio = time / small.steady;
+        verdict(ratio >= wanted, format!("cached is {ratio:.1} times as fast as {name} (at least {wanted})"));
+    }
+    for (pace, ratio) in [("unpaced", large.steady / small.steady), ("both at 20 Hz", large.paced / small.paced)] {
+        verdict(ratio <= 2.0, format!("{pace}, ten times the objects take {ratio:.2} times as long (at most 2)"));
+    }
+    verdict(small.replayed && large.replayed, "with only the camera moving, every pass replays".into());
+    let each = |scene: &Cached, which: usize| (scene.moving[which] - scene.steady) * 1e3 / counts[which] as f64;
+    let (small, large) = (each(&small, 0), each(&large, 1));
+    let text = format!("moving 1% costs {small:.0} ns an object, and {large:.0} ns in the large scene (at most twice)");
+    verdict(large <= 2.0 * small, text);
     Ok(())
 }
