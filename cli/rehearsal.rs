@@ -8,15 +8,15 @@ use glam::{DAffine3, DVec3};
 use rdg::{Format, Graph, Planner, Profile, TextureDesc};
 use rdg_passes::mesh::{Camera, Material, MeshData, Primitive, Renderer, Scene, Settings, View};
 use rdg_passes::sky::SkyLight;
-use rdg_passes::{Result, generate_mips, post};
+use rdg_passes::{Result, post};
 
 type Part = fn(&mut Graph, Settings) -> Result<()>;
 
-const PARTS: [Part; 5] = [frame, tone_map, mips::<512>, mips::<1024>, mips::<2048>];
+const PARTS: [Part; 2] = [frame, tone_map];
 
 /// Starts the parts on cores that are spare. Some of their shaders may go unused, so with few cores nothing starts.
 pub fn start<'scope>(scope: &'scope Scope<'scope, '_>, settings: Settings) {
-    if thread::available_parallelism().is_ok_and(|cores| cores.get() > PARTS.len()) {
+    if thread::available_parallelism().is_ok_and(|cores| cores.get() >= 4) {
         for part in PARTS {
             // A real frame that needs a failing shader reports it.
             scope.spawn(move || _ = declare(part, settings));
@@ -41,11 +41,6 @@ fn tone_map(graph: &mut Graph, _: Settings) -> Result<()> {
     let [linear, mapped] =
         [Format::RGBA32F, Format::RGBA8].map(|format| graph.texture("", TextureDesc::d2(8, 8, format)));
     post::tone_map(graph, linear, mapped, 1.0)
-}
-
-fn mips<const SIDE: u32>(graph: &mut Graph, _: Settings) -> Result<()> {
-    let image = graph.texture("", TextureDesc::d2(SIDE, SIDE, Format::RGBA8).all_mips());
-    generate_mips(graph, image)
 }
 
 #[test]

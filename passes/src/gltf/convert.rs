@@ -33,7 +33,14 @@ impl Upload {
         let mut graph = runtime.graph();
         let texture = graph.texture(image.name.as_str(), if self.mips { desc.all_mips() } else { desc });
         graph.upload_ref(texture.mip(0), &image.rgba);
-        crate::texture::generate_mips(&mut graph, texture)?;
+        if image.width.is_power_of_two() && image.height.is_power_of_two() {
+            // Halving by blits is exact here, and spares a first run the compiling of a pipeline for each size.
+            for mip in 1..texture.mips() {
+                graph.transfer("halve").blit(texture.mip(mip - 1), texture.mip(mip), Filter::Linear);
+            }
+        } else {
+            crate::generate_mips(&mut graph, texture)?;
+        }
         let frozen = graph.freeze(texture)?;
         graph.execute()?;
         Ok(frozen)

@@ -9,15 +9,18 @@ const ORANGE: [f32; 4] = [1.0, 0.5, 0.0, 1.0];
 /// A linear picture, 32 pixels square.
 fn render(model: &Value, options: &str) -> Rgba32FImage {
     let folder = tempfile::tempdir().unwrap();
-    save(folder.path(), model);
+    render_in(folder.path(), model, options)
+}
+
+fn render_in(folder: &Path, model: &Value, options: &str) -> Rgba32FImage {
+    save(folder, model);
     let arguments = format!("render square.gltf -o new/out.exr --size 32x32 --sky none --validate {options}");
-    let output = rdg(folder.path(), &arguments).output().unwrap();
+    let output = rdg(folder, &arguments).output().unwrap();
     assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
     let create = |size: exr::math::Vec2<usize>, _: &_| Rgba32FImage::new(size.x() as u32, size.y() as u32);
-    let file =
-        exr::prelude::read_first_rgba_layer_from_file(folder.path().join("new/out.exr"), create, |to, at, rgba| {
-            to.put_pixel(at.x() as u32, at.y() as u32, image::Rgba(<[f32; 4]>::from(rgba)));
-        });
+    let file = exr::prelude::read_first_rgba_layer_from_file(folder.join("new/out.exr"), create, |to, at, rgba| {
+        to.put_pixel(at.x() as u32, at.y() as u32, image::Rgba(<[f32; 4]>::from(rgba)));
+    });
     file.unwrap().layer_data.channel_data.pixels
 }
 
@@ -52,6 +55,22 @@ fn a_cameras_far_plane_cuts() {
     for (far, seen) in [(5.1, true), (4.9, false)] {
         model["cameras"][0] = json!({ "type": "perspective", "perspective": { "yfov": 1, "znear": 1, "zfar": far } });
         assert_eq!(columns(&render(&model, "--camera 0 --transparent")).is_some(), seen);
+    }
+}
+
+#[test]
+fn a_distant_texture_of_any_size_is_averaged_in_linear_light() {
+    let (folder, mut model) = (tempfile::tempdir().unwrap(), square([1.0; 4]));
+    model["bufferViews"] = json!([model["bufferViews"][0], { "buffer": 0, "byteLength": 48, "byteStride": 12 }]);
+    model["accessors"][1] = json!({ "bufferView": 1, "componentType": 5126, "count": 4, "type": "VEC2" });
+    model["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"] = json!(1);
+    model["materials"][0]["pbrMetallicRoughness"]["baseColorTexture"] = json!({ "index": 0 });
+    (model["textures"], model["images"]) = (json!([{ "source": 0 }]), json!([{ "uri": "dots.png" }]));
+    for side in [128, 120] {
+        let dots = image::GrayImage::from_fn(side, side, |x, y| [if (x | y) % 2 == 0 { 255 } else { 0 }].into());
+        dots.save(folder.path().join("dots.png")).unwrap();
+        let grey = render_in(folder.path(), &model, "--camera 0")[(13, 17)][1];
+        assert!((grey - 0.25).abs() < 0.01, "{side} texels give {grey}");
     }
 }
 
