@@ -39,6 +39,12 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
+    /// Whether any of the next frame's recordings may be kept or submitted again.
+    #[inline]
+    fn may_replay(&self) -> bool {
+        self.has_run && (self.serial.is_none() || self.segments.list.iter().any(|segment| !segment.unkeyed))
+    }
+
     /// Forgets the plan, but keeps the memory.
     pub fn reset(&mut self) {
         (self.physical, self.serial, self.has_run) = (None, None, false);
@@ -176,7 +182,7 @@ impl Engine {
     fn record(&mut self, job: &mut Job, host_buffer: Option<vk::CommandBuffer>) -> Result<usize> {
         let (decl, compiled) = (job.decl, job.compiled);
         self.frame += 1;
-        let index = self.acquire(job.prepared.has_run)?;
+        let index = self.acquire(job.prepared.may_replay())?;
         let physical = self.prepare(job)?;
         let Engine { slots, objects, statics, threads, serials, constants, .. } = self;
         let (slot, device) = (&mut slots[index], &objects.device);
