@@ -11,6 +11,14 @@ use super::{Buffer, Declaration, Field, Marks, Resource, Sampler, Scalar, Shape,
 /// # Safety
 /// [`declare`](Self::declare) declares exactly what [`SHAPE`](Self::SHAPE) lists, and the fields of a struct lie within
 /// its size. The graph binds and synchronises by the shape, and does not compare the two in each frame.
+///
+/// ```compile_fail,E0200
+/// struct Short;
+/// impl rdg::Params for Short {
+///     const SHAPE: &'static rdg::shape::Shape = <f32 as rdg::Params>::SHAPE;
+///     fn declare(&self, _: &mut rdg::shape::ParamWriter) {}
+/// }
+/// ```
 pub unsafe trait Params {
     /// The type, as the shader must see it.
     const SHAPE: &'static Shape;

@@ -7,7 +7,7 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 
 use super::module::refuse;
-use super::reflect::{Descriptor, Stage};
+use super::reflect::{Descriptor, Port, Stage};
 use super::{Link, RasterState, Shader, Topology};
 use crate::error::{Problem, Result};
 use crate::graph::{ByAddress, Shape};
@@ -80,16 +80,10 @@ impl Program {
         self.descriptors.last().map(|last| last.set).max(self.table).map_or(0, |last| last.saturating_add(1))
     }
 
-    /// The fragment shader's outputs, by colour attachment.
-    pub fn outputs(&self) -> &[(u32, Option<Numeric>)] {
-        self.shader(Stage::Fragment).map_or(&[], |shader| &shader.0.interface.outputs)
-    }
-
-    /// Whether the fragment shader may write this colour attachment. An array takes further locations.
-    pub fn writes_color(&self, index: usize) -> bool {
-        self.outputs()
-            .iter()
-            .any(|output| output.0 as usize == index || (output.1.is_none() && (output.0 as usize) < index))
+    /// What the fragment shader writes to a colour attachment, if anything.
+    pub fn output(&self, attachment: usize) -> Option<Numeric> {
+        let outputs = &self.shader(Stage::Fragment)?.0.interface.outputs;
+        Some(outputs.iter().find(|output| output.location as usize == attachment)?.numbers?.0)
     }
 }
 
@@ -190,17 +184,19 @@ fn check_raster(mut program: Program) -> Result<Program, String> {
     if patches != matches!(state.topology, Topology::Patches(1..=32)) {
         return Err("tessellation shaders and Topology::Patches, of 1 to 32 points, go together".into());
     }
-    for &(location, numeric) in program.shader(Vertex).map_or(&[][..], |shader| &shader.0.interface.inputs) {
+    for &Port { location, numbers } in program.shader(Vertex).map_or(&[][..], |shader| &shader.0.interface.inputs) {
         let mut attributes = state.vertices.iter().flat_map(|buffer| &buffer.attributes);
         let attribute = attributes.find(|attribute| attribute.location == location);
         let format = attribute.ok_or_else(|| format!("no vertex attribute feeds location {location}"))?.format;
-        if numeric.is_some_and(|numeric| numeric != format.numeric()) {
+        if let Some((numeric, _)) = numbers
+            && numeric != format.numeric()
+        {
             return Err(format!("location {location} is read as {numeric:?}, but its attribute is {format:?}"));
         }
     }
     state.check()?;
     program.shaders.windows(2).try_for_each(|pair| check_feeding(&pair[0], &pair[1]))?;
-    if state.alpha_to_coverage && program.shader(Fragment).is_some() && !program.writes_color(0) {
+    if state.alpha_to_coverage && program.shader(Fragment).is_some() && program.output(0).is_none() {
         return Err("alpha to coverage needs a colour output at location 0".into());
     }
     let needs = [
@@ -212,15 +208,19 @@ fn check_raster(mut program: Program) -> Result<Program, String> {
     Ok(program)
 }
 
-/// Checks that `earlier` writes each input of `later`. Arrays, matrices and blocks may cover any further locations.
+/// Checks that `earlier` writes each input of `later`.
 fn check_feeding(earlier: &Shader, later: &Shader) -> Result<(), String> {
-    for &(location, wanted) in &later.0.interface.inputs {
-        let feeds = |&(first, given): &(u32, Option<Numeric>)| match given {
-            Some(given) => first == location && wanted.is_none_or(|wanted| wanted == given),
-            None => first <= location,
+    for &Port { location, numbers: wanted } in &later.0.interface.inputs {
+        let feeds = |output: &Port| match output.numbers {
+            Some((numeric, count)) => {
+                output.location == location && wanted.is_none_or(|wanted| wanted.0 == numeric && wanted.1 <= count)
+            }
+            None => output.location <= location,
         };
         if !earlier.0.interface.outputs.iter().any(feeds) {
-            return Err(format!("{later:?} reads location {location}, but {earlier:?} has no such output"));
+            return Err(format!(
+                "{later:?} reads location {location}, but {earlier:?} has no output of that type there"
+            ));
         }
     }
     Ok(())

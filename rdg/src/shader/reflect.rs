@@ -81,9 +81,16 @@ pub(crate) struct Interface {
     pub features: Features,
     pub descriptors: Vec<Descriptor>,
     pub push: Option<StructType>,
-    /// By location.
-    pub inputs: Vec<(u32, Option<Numeric>)>,
-    pub outputs: Vec<(u32, Option<Numeric>)>,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+}
+
+/// An input or output of a stage.
+#[derive(Clone, Copy)]
+pub(crate) struct Port {
+    pub location: u32,
+    /// The kind and count of its numbers. None for an array, matrix or block, which may cover further locations.
+    pub numbers: Option<(Numeric, u32)>,
 }
 
 /// The name and interface of the entry point called `wanted`, or of the only one.
@@ -210,8 +217,12 @@ fn interface(entry: &EntryPoint, features: Features) -> Result<Interface, String
     }
     for variable in &entry.vars {
         match variable {
-            Variable::Input { location, ty, .. } => out.inputs.push((location.loc(), numeric_of(ty))),
-            Variable::Output { location, ty, .. } => out.outputs.push((location.loc(), numeric_of(ty))),
+            Variable::Input { location, ty, .. } => {
+                out.inputs.extend(ports(location.loc(), ty, stage == Stage::Vertex))
+            }
+            Variable::Output { location, ty, .. } => {
+                out.outputs.extend(ports(location.loc(), ty, stage == Stage::Fragment))
+            }
             Variable::PushConstant { ty, .. } => out.push = ty.as_struct().cloned(),
             Variable::Descriptor { name, desc_bind, desc_ty, ty, nbind } => {
                 let block = ty.as_struct().cloned();
@@ -296,12 +307,22 @@ fn numeric(scalar: &ScalarType) -> Option<Numeric> {
     }
 }
 
-fn numeric_of(ty: &Type) -> Option<Numeric> {
-    match ty {
-        Type::Scalar(scalar) => numeric(scalar),
-        Type::Vector(vector) => numeric(&vector.scalar_ty),
-        _ => None,
+/// The port of a variable. With `split`, as for attributes and attachments, one for each element and column.
+fn ports(first: u32, mut ty: &Type, split: bool) -> impl Iterator<Item = Port> {
+    /// More than any device has, and a bound on what damaged SPIR-V can ask for.
+    const MAX_LOCATIONS: u32 = 256;
+    let mut count = 1u32;
+    while split && let Type::Array(array) = ty {
+        (count, ty) = (count.saturating_mul(array.nelement.unwrap_or(1)), &array.element_ty);
     }
+    let (numbers, columns) = match ty {
+        Type::Scalar(scalar) => (numeric(scalar).zip(Some(1)), 1),
+        Type::Vector(vector) => (numeric(&vector.scalar_ty).zip(Some(vector.nscalar)), 1),
+        Type::Matrix(matrix) if split => (Some((Numeric::Float, matrix.vector_ty.nscalar)), matrix.nvector),
+        _ => (None, 1),
+    };
+    (first..first.saturating_add(count.saturating_mul(columns).min(MAX_LOCATIONS)))
+        .map(move |location| Port { location, numbers })
 }
 
 #[cfg(test)]

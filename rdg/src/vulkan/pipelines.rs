@@ -137,9 +137,7 @@ impl Loaded {
         for (binding, buffer) in (0..).zip(&state.vertices) {
             let input_rate = vk::VertexInputRate::from_raw(buffer.per_instance.into());
             buffers.push(vk::VertexInputBindingDescription { binding, stride: buffer.stride, input_rate });
-            // A matrix or array takes further locations, which reflection does not list.
-            let read =
-                |location| inputs.iter().any(|input| input.0 == location || (input.1.is_none() && input.0 < location));
+            let read = |location| inputs.iter().any(|input| input.location == location);
             attributes.extend(buffer.attributes.iter().filter(|each| read(each.location)).map(|each| {
                 vk::VertexInputAttributeDescription {
                     location: each.location,
@@ -209,7 +207,7 @@ impl Loaded {
     fn blend(&self, state: &RasterState, index: usize) -> vk::PipelineColorBlendAttachmentState {
         let blend = state.blend_of(index);
         // An attachment that the shader leaves out keeps its contents, where Vulkan would leave them undefined.
-        let written = self.program.writes_color(index);
+        let written = self.program.output(index).is_some();
         vk::PipelineColorBlendAttachmentState {
             blend_enable: blend.is_enabled().into(),
             src_color_blend_factor: blend.color.0,

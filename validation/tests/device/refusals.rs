@@ -202,13 +202,24 @@ fn each_stage_is_fed_by_the_one_before() {
     let mut runtime = rdg_validation::runtime();
     let fragment =
         "layout(location = 1) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
-    for vertex in [
-        VERTEX.to_owned(),
-        format!("layout(location = 1) out uvec4 tint; {}", VERTEX.replace("}", "tint = uvec4(1); }")),
-    ] {
+    let giving =
+        |ty| format!("layout(location = 1) out {ty} tint; {}", VERTEX.replace("}", &format!("tint = {ty}(1); }}")));
+    for vertex in [VERTEX.to_owned(), giving("uvec4"), giving("vec2")] {
         let pipeline = pipeline(&vertex, fragment, with_vertices(16, &[(0, 0)]));
         assert_says(pipeline.and_then(|pipeline| draw(&mut runtime, &pipeline, (), 0)), "location 1");
     }
+}
+
+#[test]
+fn each_column_of_a_matrix_and_each_element_of_an_array_has_a_location() {
+    let mut runtime = rdg_validation::runtime();
+    let vertex = "layout(location = 0) in mat2x4 both; void main() { gl_Position = both[0] + both[1]; }";
+    let mut attempt =
+        |fragment, attributes| draw(&mut runtime, &pipeline(vertex, fragment, with_vertices(32, attributes))?, (), 0);
+    assert_says(attempt(WHITE, &[(0, 0)]), "location 1");
+    attempt(WHITE, &[(0, 0), (1, 16)]).unwrap();
+    let words = "layout(location = 0) out uvec4 colors[1]; void main() { colors[0] = uvec4(1); }";
+    assert_says(attempt(words, &[(0, 0), (1, 16)]), "writes Uint values");
 }
 
 #[test]

@@ -161,12 +161,11 @@ impl<'a> Expander<'a> {
                     self.fault(at.with(target.texture), Problem::UnsupportedFormat { format, usage: Usage::BLEND })
                 );
             }
-            let output = program.outputs().iter().find(|output| output.0 as usize == index);
-            if let Some(numeric) = output.and_then(|output| output.1).filter(|&numeric| numeric != format.numeric()) {
+            if let Some(numeric) = program.output(index).filter(|&numeric| numeric != format.numeric()) {
                 return refuse(target, format!("writes {numeric:?} values to a {format:?} attachment"));
             }
         }
-        if (1..targets.colors.len()).any(|index| program.writes_color(index) != program.writes_color(0)) {
+        if (1..targets.colors.len()).any(|index| program.output(index).is_some() != program.output(0).is_some()) {
             let user = || "a shader that leaves out an attachment".into();
             self.ensure(at, require(self.profile, Features::INDEPENDENT_BLEND, user))?;
         }
