@@ -35,3 +35,7 @@ mod sky_light {}
 #[cfg(doctest)]
 #[doc = include_str!("rendering.md")]
 mod rendering {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
