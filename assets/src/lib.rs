@@ -10,4 +10,4 @@ pub mod sky;
 
 pub use error::{Cause, Error, Result};
 pub use output::{Outputs, write_file, write_file_with};
-pub use picture::{Picture, Rgba, encode_png_rgba8, linear_to_srgb, srgb_to_linear, write_png_rgba8};
+pub use picture::{Picture, Rgba, encode_png_rgba8, linear_to_srgb, srgb_to_linear};

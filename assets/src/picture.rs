@@ -63,15 +63,10 @@ impl Picture {
     }
 }
 
-/// Writes bytes that are already sRGB, four to a pixel, as a PNG file, whole or not at all.
+/// Encodes bytes that are already sRGB, four to a pixel, as a PNG.
 ///
 /// # Panics
 /// If `rgba` does not hold `width * height * 4` bytes.
-pub fn write_png_rgba8(path: &Path, width: u32, height: u32, rgba: &[u8]) -> Result<()> {
-    write_file_with(path, |file| encode_png_rgba8(file, width, height, rgba))
-}
-
-/// Like [`write_png_rgba8`], to any writer.
 pub fn encode_png_rgba8(file: impl Write, width: u32, height: u32, rgba: &[u8]) -> io::Result<()> {
     PngEncoder::new(file).write_image(rgba, width, height, ExtendedColorType::Rgba8).map_err(io::Error::other)
 }
