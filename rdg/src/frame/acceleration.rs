@@ -94,6 +94,9 @@ impl<'a> Graph<'a> {
                     stride,
                     indices.map_or(0, |indices| indices.size() as u32),
                 );
+                if let Geometry::Triangles { vertices, indexed: false, .. } = structure.geometry {
+                    Problem::within("the number of vertices", 3 * count, vertices)?;
+                }
                 Problem::within("the number of primitives", count, structure.geometry.capacity())
             });
         checked.unwrap_or_else(|problem| self.refuse(target.0.binding.tracked(), problem));

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use ash::vk;
 
+use super::Backing;
 use super::record::Recorder;
 use super::resource::ViewKey;
 use crate::compile::{check_counts, check_viewport, check_work};
 use crate::error::{Problem, UserError};
-use crate::graph::{Binding, Buffer, Counts, Rect, Resource, Texture, Work, draw_counts, indexed_counts};
+use crate::graph::{Binding, Buffer, Counts, Marks, Rect, Resource, Texture, Work, draw_counts, indexed_counts};
 use crate::model::{TextureKind, Usage};
 use crate::shader::ViewKind;
 
@@ -111,6 +112,23 @@ impl<'r, 'a> Commands<'r, 'a> {
 
     fn declared(&self, Resource { binding, graph }: Resource) -> Result<(Binding, Usage), UserError> {
         let Recorder { pass, scene, .. } = &*self.recorder;
+        let covers_static = |own: &Binding| {
+            own.marks.contains(Marks::STATIC)
+                && (own.resource, own.format) == (binding.resource, binding.format)
+                && own.range.contains(&binding.range)
+        };
+        // A binding that no shader has was never checked, so its resource may be gone.
+        if graph == 0
+            && scene.decl.bindings(pass.index).iter().any(covers_static)
+            && let Some(backing) = scene.statics.get(&binding.resource)
+            && scene.compiled.statics.contains(&binding.resource)
+        {
+            let usage = match &**backing {
+                Backing::Image(image) => image.desc.usage & Usage::SAMPLED,
+                Backing::Buffer(_) => Usage::empty(),
+            };
+            return Ok((binding, usage));
+        }
         let uses = scene
             .compiled
             .uses_of(pass.index)

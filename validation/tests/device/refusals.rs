@@ -284,3 +284,20 @@ fn a_refused_import_leaves_the_owner_its_handle() {
     assert_eq!(own.import(&kept), first);
     assert_says(other.execute(), "another runtime");
 }
+
+#[test]
+fn a_closure_gets_the_static_resources_that_its_pass_declared_and_no_others() {
+    let mut runtime = rdg_validation::runtime();
+    let [declared, other] = [1u32, 2].map(|word| runtime.static_buffer("words", &[word; 4]).unwrap());
+    let texture = runtime.static_texture("texels", COLOR, &[0u32; 16]).unwrap();
+    let state = State::new(Stages::COMPUTE_SHADER, Access::SHADER_READ, Layout::ShaderRead);
+    let mut ask = |buffer: rdg::Buffer| {
+        run(&mut runtime, |graph| {
+            let (mut pass, texture) = (graph.compute("raw"), texture.view());
+            pass.never_cull().require(declared.view().read(), state).require(texture.read(), state);
+            pass.run(move |commands| commands.view(texture).and(commands.buffer(buffer)).map(drop));
+        })
+    };
+    ask(declared.view().slice(4..)).unwrap();
+    assert_says(ask(other.view()), "did not declare");
+}
