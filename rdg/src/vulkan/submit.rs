@@ -118,6 +118,11 @@ impl Timelines {
             let awaited = semaphores.iter().zip(submission.waits).filter(|&(_, awaited)| awaited != NONE);
             infos.extend(awaited.map(|(semaphore, awaited)| at(&(semaphore.raw, parts[awaited as usize].value))));
             infos.extend(host.waits.iter().filter(|_| submission.after_host).map(at));
+            // The graphics queue has already joined this queue's earlier frames, but the validation layer loses track
+            // of that and reports them as hazards.
+            if submission.queue != Queue::Graphics && values[queue] == self.submitted[queue] {
+                infos.push(at(&(semaphores[queue].raw, values[queue])));
+            }
             let middle = infos.len();
             values[queue] += 1;
             infos.extend(host.signals.iter().filter(|_| index == compiled.submissions.len() - 1).map(at));
