@@ -123,6 +123,9 @@ pub(super) struct Details {
     pub bindless_capacity: u32,
     /// By queue.
     pub timestamp_bits: [u32; 3],
+    /// Whether a barrier before an indirect command must be recorded twice. With NVIDIA's driver 580 on an H100, about
+    /// one random graph in a hundred otherwise fetches the arguments that the buffer held before.
+    pub repeats_indirect_barriers: bool,
 }
 
 pub(super) fn measure(instance: &ash::Instance, info: &DeviceInfo) -> (Profile, Details) {
@@ -175,6 +178,7 @@ pub(super) fn measure(instance: &ash::Instance, info: &DeviceInfo) -> (Profile, 
         v12.max_per_stage_update_after_bind_resources,
     ];
     let details = Details {
+        repeats_indirect_barriers: v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
         limits: raw,
         // The table leaves half of each limit to a pipeline's other descriptors.
         bindless_capacity: table_limits.into_iter().fold(1 << 16, |least, limit| least.min(limit / 2)),

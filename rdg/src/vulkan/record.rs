@@ -15,7 +15,7 @@ use super::scene::Scene;
 use crate::compile::{Barrier, Lowered, Step, Target, Targets};
 use crate::error::{Error, Result};
 use crate::graph::{Binding, Command, Counts, NONE, Point, Rect, Span, Work};
-use crate::model::{Numeric, Queue, Range, State, Usage};
+use crate::model::{Numeric, Queue, Range, Stages, State, Usage};
 use crate::plan::{Hazard, Load, PassKind, Store};
 use crate::shader::{Program, ViewKind};
 
@@ -117,6 +117,12 @@ impl<'a> Recorder<'a> {
             .dst_stage_mask(all_dst.stages.raw())
             .dst_access_mask(all_dst.access.raw())];
         let global = &global[..usize::from(!all_src.stages.is_empty())];
+        if all_dst.stages.contains(Stages::DRAW_INDIRECT) && self.scene.device.0.details.repeats_indirect_barriers {
+            // SAFETY: checked.
+            unsafe {
+                self.device.cmd_pipeline_barrier2(self.buffer, &vk::DependencyInfo::default().memory_barriers(global))
+            };
+        }
         let info = vk::DependencyInfo::default()
             .memory_barriers(global)
             .image_memory_barriers(images)

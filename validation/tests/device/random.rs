@@ -25,7 +25,7 @@ fn run(
     readbacks.into_iter().map(|readback| runtime.read(readback)).collect()
 }
 
-fn compare(runtime: &mut Runtime, quick: u64) {
+fn compare(runtime: &mut Runtime, quick: u64, vary: fn(u64) -> Options) {
     let (mut pipelines, mut bytes) = (Pipelines::default(), 0);
     for seed in seeds(quick) {
         let mut run = |options, junk| {
@@ -33,7 +33,7 @@ fn compare(runtime: &mut Runtime, quick: u64) {
                 .unwrap_or_else(|error| panic!("seed {seed}, {options:?}: {error}"))
         };
         let naive = run(Options::NAIVE, 0xDEAD_BEEF);
-        for options in [Options::default(), variations(seed)] {
+        for options in [Options::default(), vary(seed)] {
             let differs = run(options, 0x0BAD_F00D).iter().zip(&naive).position(|(result, naive)| result != naive);
             assert_eq!(differs, None, "seed {seed}, {options:?}: a result is not that of the naive run");
         }
@@ -51,13 +51,13 @@ fn compare(runtime: &mut Runtime, quick: u64) {
 
 #[test]
 fn random_graphs_give_the_bytes_of_a_naive_run() {
-    compare(&mut rdg_validation::runtime(), 300);
+    compare(&mut rdg_validation::runtime(), 300, variations);
 }
 
 #[test]
 fn random_graphs_agree_on_three_queues_with_descriptor_pools() {
     let shim = crate::shim::Shim::new();
-    compare(&mut shim.adopt_without(rdg::Features::PUSH_DESCRIPTORS).unwrap(), 40);
+    compare(&mut shim.adopt_without(rdg::Features::PUSH_DESCRIPTORS).unwrap(), 40, variations);
 }
 
 #[test]
@@ -69,7 +69,15 @@ fn random_graphs_agree_across_queue_families() {
     let [graphics, compute, transfer] =
         runtime.device().profile().families.map(|family| family.expect("a queue is missing"));
     assert!(graphics != compute && compute != transfer && transfer != graphics);
-    compare(&mut runtime, 300);
+    compare(&mut runtime, 300, variations);
+}
+
+/// Only in this order are indirect arguments uploaded just before their use, into memory that was read in the frame.
+#[test]
+#[ignore = "needs a real GPU"]
+fn random_graphs_agree_in_declared_order() {
+    let mut runtime = Runtime::new(Config::default()).unwrap();
+    compare(&mut runtime, 300, |_| Options { reorder: false, ..Options::default() });
 }
 
 #[test]
