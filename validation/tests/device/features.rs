@@ -82,6 +82,7 @@ fn a_stencil_only_format_is_drawn_to() {
 }
 
 #[test]
+#[ignore = "needs a newer lavapipe than Debian 12 has; CI runs it"]
 fn multiview_draws_each_layer_as_its_view() {
     let shader = "#extension GL_EXT_multiview : require\nlayout(location = 0) out uint color; void main() { color = 10 + gl_ViewIndex; }";
     let texels = frame(&mut rdg_validation::runtime(), |graph| {
@@ -127,6 +128,7 @@ fn points() -> RasterPipeline {
 }
 
 #[test]
+#[ignore = "needs a newer lavapipe than Debian 12 has; CI runs it"]
 fn draws_take_their_arguments_and_their_count_from_buffers() {
     let points = points();
     let texels = frame(&mut rdg_validation::runtime(), |graph| {

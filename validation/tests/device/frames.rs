@@ -5,7 +5,7 @@ use rdg::{Buffer, Config, History, Runtime};
 
 use crate::kit::*;
 
-/// Holds frames back on the device until it is opened or dropped.
+/// Holds frames back on the device until it is opened, or the test fails.
 struct Gate {
     device: rdg::Device,
     semaphore: vk::Semaphore,
@@ -51,7 +51,9 @@ impl Gate {
 
 impl Drop for Gate {
     fn drop(&mut self) {
-        self.open(1000);
+        if std::thread::panicking() {
+            self.open(1000);
+        }
         // SAFETY: no other thread uses the queues, and once they are idle nothing uses the semaphore.
         unsafe {
             self.device.raw().device_wait_idle().unwrap();
