@@ -223,6 +223,11 @@ impl Device {
         self.0.queue_lock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether rdg made it, and did not adopt it.
+    pub(super) fn is_own(&self) -> bool {
+        self.0.logical.owned
+    }
+
     pub(super) fn allocator(&self) -> MutexGuard<'_, Allocator> {
         self.0.allocator.lock().unwrap_or_else(PoisonError::into_inner)
     }

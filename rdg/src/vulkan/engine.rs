@@ -416,6 +416,12 @@ impl Drop for Engine {
     fn drop(&mut self) {
         // On a lost device the wait fails at once, and objects may be destroyed all the same.
         _ = self.timelines.wait_idle();
+        // Lavapipe 22.3 still touches a timeline just after it has signalled it, and crashes if that is destroyed.
+        // A host's queues may hold work that waits for the host, so only rdg's own are drained.
+        if self.device().is_own() {
+            // SAFETY: the runtime has its queues to itself during its calls.
+            _ = unsafe { self.device().raw().device_wait_idle() };
+        }
     }
 }
 

@@ -97,6 +97,15 @@ unsafe extern "system" fn barrier(buffer: vk::CommandBuffer, info: *const vk::De
     }
 }
 
+/// Lavapipe 22.3 still touches a timeline just after it has signalled it, so a host of it must drain the queue first.
+unsafe extern "system" fn destroy_semaphore(device: vk::Device, semaphore: vk::Semaphore, callbacks: Callbacks<'_>) {
+    // SAFETY: only this thread uses the queues, and the arguments are passed on as they came.
+    unsafe {
+        real().device_wait_idle().unwrap();
+        (real().fp_v1_0().destroy_semaphore)(device, semaphore, callbacks);
+    }
+}
+
 fn intercepted(real: &ash::Device) -> ash::Device {
     let (mut v0, mut v1, mut v2, mut v3) =
         (real.fp_v1_0().clone(), real.fp_v1_1().clone(), real.fp_v1_2().clone(), real.fp_v1_3().clone());
@@ -139,7 +148,7 @@ fn intercepted(real: &ash::Device) -> ash::Device {
     intercept!(v3 from fp_v1_3, either:
         queue_submit2(queue: vk::Queue, count: u32, infos: *const vk::SubmitInfo2<'_>, fence: vk::Fence);
     );
-    v3.cmd_pipeline_barrier2 = barrier;
+    (v0.destroy_semaphore, v3.cmd_pipeline_barrier2) = (destroy_semaphore, barrier);
     ash::Device::from_parts_1_3(real.handle(), v0, v1, v2, v3)
 }
 
