@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Desc, Effect, Layout, Queue, Range, State, Usage};
 
-/// Everything that a frame does, and why. The recorder emits no synchronisation that is not here.
+/// Everything that a frame does, and why.
+///
+/// The recorder adds no order that is not here. It only repeats some: the barrier before an indirect command on
+/// NVIDIA's driver, and an asynchronous queue's wait for its own earlier frames.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// The version of the format: [`Plan::VERSION`].
