@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// A number in a uniform or push-constant block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Scalar {
     /// `float`
     F32,

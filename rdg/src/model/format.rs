@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Aspects;
 
 /// How a shader sees the channels of a format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Numeric {
     /// Floats, normalised integers and depth.
     Float,

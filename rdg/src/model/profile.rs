@@ -4,7 +4,7 @@ use super::{Aspects, Format, Queue, Usage};
 
 bitflags::bitflags! {
     /// What a device can do beyond the baseline of Vulkan 1.3.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
     pub struct Features: u64 {
         /// Reads and writes past a bound buffer are harmless.
         const ROBUST_ACCESS = 1;

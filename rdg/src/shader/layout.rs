@@ -1,7 +1,6 @@
 //! Matches Rust values to the members of a shader's block, and says which bytes go where.
 
-use spirq::ty::{ScalarType, StructType, Type};
-
+use super::block::{Block, Type};
 use crate::graph::{Scalar, Shape};
 
 /// Bytes to copy from a frame's values into a block.
@@ -56,36 +55,38 @@ impl Value<'_> {
     pub fn place(self, ty: &Type, out: &mut Vec<Transfer>) -> Result<(), Mismatch> {
         match (self.shape, ty) {
             (&Shape::Struct(..), Type::Struct(block)) => self.place_struct(block, out),
-            (&Shape::Array(element, length), Type::Array(array)) if Some(length) == array.nelement => {
-                let stride = self.stride(element.footprint().1, array.stride)?;
+            (&Shape::Array(element, length), Type::Array { element: theirs, length: wanted, stride })
+                if length == *wanted =>
+            {
+                let stride = self.stride(element.footprint().1, *stride)?;
                 (0..length).try_for_each(|index| {
                     let (from, to) = (self.from + index * element.footprint().1, self.to + index * stride);
-                    Value { shape: element, from, to, ..self }.place(&array.element_ty, out)
+                    Value { shape: element, from, to, ..self }.place(theirs, out)
                 })
             }
-            _ => match numbers_in_rust(self.shape).filter(|&ours| Some(ours) == numbers_in_shader(ty)) {
-                Some((scalar, rows, columns)) => {
+            _ => match ty.numbers().filter(|&(theirs, _)| Some(theirs) == numbers_in_rust(self.shape)) {
+                Some(((scalar, rows, columns), stride)) => {
                     let bytes = scalar.bytes() * rows;
-                    let stride = self.stride(bytes, ty.as_matrix().and_then(|matrix| matrix.stride))?;
+                    let stride = self.stride(bytes, stride)?;
                     for column in 0..columns {
                         Transfer { from: self.from + column * bytes, to: self.to + column * stride, bytes }
                             .append_to(out);
                     }
                     Ok(())
                 }
-                None => Err(self.mismatch(self.shape.to_string(), describe(ty))),
+                None => Err(self.mismatch(self.shape.to_string(), ty.to_string())),
             },
         }
     }
 
-    fn place_struct(self, block: &StructType, out: &mut Vec<Transfer>) -> Result<(), Mismatch> {
+    fn place_struct(self, block: &Block, out: &mut Vec<Transfer>) -> Result<(), Mismatch> {
         let Shape::Struct(fields, _) = self.shape else { unreachable!("the caller matched a struct") };
         for member in &block.members {
-            let name = member.name.as_deref().unwrap_or_default();
+            let name = member.name.as_str();
             let inner = Value { path: &format!("{}.{name}", self.path), exact: true, ..self };
             let field = fields.iter().find(|field| field.name == name);
-            let field = field.ok_or_else(|| inner.mismatch("missing".into(), describe(&member.ty)))?;
-            let offset = member.offset.unwrap_or(0) as u32;
+            let field = field.ok_or_else(|| inner.mismatch("missing".into(), member.ty.to_string()))?;
+            let offset = member.offset;
             if field.offset != offset {
                 return Err(inner.mismatch(format!("at offset {}", field.offset), format!("at offset {offset}")));
             }
@@ -95,8 +96,8 @@ impl Value<'_> {
         Ok(())
     }
 
-    fn stride(&self, ours: u32, theirs: Option<usize>) -> Result<u32, Mismatch> {
-        match theirs.map_or(ours, |stride| stride as u32) {
+    fn stride(&self, ours: u32, theirs: Option<u32>) -> Result<u32, Mismatch> {
+        match theirs.unwrap_or(ours) {
             theirs if self.exact && theirs != ours => {
                 Err(self
                     .mismatch(format!("{} with stride {ours}", self.shape), format!("laid out with stride {theirs}")))
@@ -121,58 +122,4 @@ fn numbers_in_rust(shape: &Shape) -> Option<(Scalar, u32, u32)> {
         },
         _ => None,
     }
-}
-
-fn numbers_in_shader(ty: &Type) -> Option<(Scalar, u32, u32)> {
-    let (scalar, rows, columns) = match ty {
-        Type::Scalar(scalar) => (scalar, 1, 1),
-        Type::Vector(vector) => (&vector.scalar_ty, vector.nscalar, 1),
-        Type::Matrix(matrix) => (&matrix.vector_ty.scalar_ty, matrix.vector_ty.nscalar, matrix.nvector),
-        _ if is_reference(ty) => return Some((Scalar::U64, 1, 1)),
-        _ => return None,
-    };
-    let scalar = match *scalar {
-        ScalarType::Float { bits: 32 } => Scalar::F32,
-        ScalarType::Integer { bits: 32, is_signed: true } => Scalar::I32,
-        ScalarType::Integer { bits: 32, is_signed: false } => Scalar::U32,
-        ScalarType::Integer { bits: 64, is_signed: false } => Scalar::U64,
-        _ => return None,
-    };
-    Some((scalar, rows, columns))
-}
-
-pub(super) fn is_reference(ty: &Type) -> bool {
-    matches!(ty, Type::DeviceAddress(_) | Type::DevicePointer(_))
-}
-
-/// A shader's type, in the words that Rust's are shown in.
-pub(super) fn describe(ty: &Type) -> String {
-    match (ty, numbers_in_shader(ty)) {
-        _ if is_reference(ty) => "a buffer reference".into(),
-        (_, Some((scalar, rows, columns))) => Shape::Numbers(scalar, rows, columns).to_string(),
-        (Type::Array(array), _) => format!("{}[{}]", describe(&array.element_ty), array.nelement.unwrap_or(0)),
-        (Type::Struct(_), _) => "a struct".into(),
-        _ => ty.to_string(),
-    }
-}
-
-/// The fewest bytes that a buffer bound to the block can have.
-pub(super) fn block_bytes(block: &StructType) -> u64 {
-    fn bytes(ty: &Type) -> u64 {
-        let repeated = |count: u32, stride: Option<usize>, last: u64| match count {
-            0 => 0,
-            _ => (u64::from(count - 1) * stride.unwrap_or(0) as u64).saturating_add(last),
-        };
-        match ty {
-            Type::Struct(block) => block_bytes(block),
-            Type::Array(array) => repeated(array.nelement.unwrap_or(0), array.stride, bytes(&array.element_ty)),
-            Type::Matrix(matrix) => {
-                repeated(matrix.nvector, matrix.stride, bytes(&Type::Vector(matrix.vector_ty.clone())))
-            }
-            _ if is_reference(ty) => 8,
-            _ => ty.min_nbyte().unwrap_or(0) as u64,
-        }
-    }
-    let ends = block.members.iter().map(|member| bytes(&member.ty).saturating_add(member.offset.unwrap_or(0) as u64));
-    ends.max().unwrap_or(0)
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk::{DescriptorType, ShaderStageFlags};
-use spirq::ty::{StructType, Type};
 
-use super::layout::{Mismatch, Value, block_bytes, describe, is_reference};
+use super::block::{Block, Type};
+use super::layout::{Mismatch, Value};
 use super::reflect::{Descriptor, Image};
 use super::{Program, Transfer};
 use crate::error::Problem;
@@ -115,8 +115,8 @@ impl Link {
     }
 }
 
-fn checked_bytes(block: &StructType) -> Result<u32, Problem> {
-    let bytes = block_bytes(block);
+fn checked_bytes(block: &Block) -> Result<u32, Problem> {
+    let bytes = block.bytes();
     Problem::within("the size of a block of parameters", bytes, MAX_BLOCK).map(|()| (bytes as u32).next_multiple_of(4))
 }
 
@@ -206,7 +206,7 @@ impl Linker<'_> {
             let (shader, name, given) = (self.shader(), name.clone(), leaf.shape.to_string());
             return Err(Problem::ParameterAccess { shader, name, given, wanted: wanted.into() });
         }
-        let min_bytes = descriptor.block.as_ref().map_or(0, block_bytes);
+        let min_bytes = descriptor.block.as_ref().map_or(0, Block::bytes);
         for binding in bindings {
             let (name, state) = (format!("`{name}`"), State::new(*stages, access, layout));
             link.entries.push(Entry::Param(link.params.len() as u32));
@@ -216,13 +216,13 @@ impl Linker<'_> {
     }
 
     /// Fills a uniform block from a struct of the block's name, or else member by member.
-    fn uniform_block(&mut self, descriptor: &Descriptor, block: &StructType, link: &mut Link) -> Result<(), Problem> {
+    fn uniform_block(&mut self, descriptor: &Descriptor, block: &Block, link: &mut Link) -> Result<(), Problem> {
         let (offset, bytes) = (link.constant_bytes.next_multiple_of(BLOCK_ALIGNMENT), checked_bytes(block)?);
         let bytes = bytes.max(1).next_multiple_of(16);
         link.entries.push(Entry::Block { offset, bytes });
         link.constant_bytes = offset + bytes;
         let name = descriptor.name.as_str();
-        let is_member = block.members.iter().any(|member| member.name.as_deref() == Some(name));
+        let is_member = block.members.iter().any(|member| member.name == name);
         match self.find(name) {
             Some(leaf @ Leaf { shape: Shape::Struct(..), .. }) if !is_member => {
                 self.asked.push(name.to_owned());
@@ -234,12 +234,12 @@ impl Linker<'_> {
     }
 
     /// `uniform` is the block's offset among the constants and its stages; push constants have neither.
-    fn members(&mut self, block: &StructType, uniform: Option<(u32, Stages)>, link: &mut Link) -> Result<(), Problem> {
+    fn members(&mut self, block: &Block, uniform: Option<(u32, Stages)>, link: &mut Link) -> Result<(), Problem> {
         for member in &block.members {
-            let name = member.name.as_deref().unwrap_or_default();
-            let leaf = self.ask(name, || describe(&member.ty))?;
-            let to = uniform.map_or(0, |(offset, _)| offset) + member.offset.unwrap_or(0) as u32;
-            if let (Shape::Slot(Slot::Address), true) = (leaf.shape, is_reference(&member.ty)) {
+            let name = member.name.as_str();
+            let leaf = self.ask(name, || member.ty.to_string())?;
+            let to = uniform.map_or(0, |(offset, _)| offset) + member.offset;
+            if let (Shape::Slot(Slot::Address), true) = (leaf.shape, member.ty == Type::Reference) {
                 let in_push = || Problem::Invalid(format!("put the address `{name}` in a uniform block"));
                 let state = State { stages: uniform.ok_or_else(in_push)?.1, ..State::default() };
                 let (name, binding) = (format!("`{name}`"), leaf.binding);

@@ -1,5 +1,6 @@
 //! Shaders and pipelines as device-free values, and the matching of parameters to them.
 
+mod block;
 mod layout;
 mod link;
 mod module;

@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::reflect::{Interface, Stage, reflect};
@@ -44,6 +45,20 @@ impl Shader {
         Ok(Shader(Arc::new(Module { name: name.to_owned(), words, entry, interface })))
     }
 
+    /// What reflection found, for a cache to keep beside the SPIR-V.
+    pub fn reflection(&self) -> Vec<u8> {
+        let Module { words, entry, interface, .. } = &*self.0;
+        serde_json::to_vec(&(stamp(words), entry.to_string_lossy(), interface)).expect("plain data can be written")
+    }
+
+    /// A shader from its words and their [`reflection`](Self::reflection), which is trusted as they are. `None` if
+    /// that is damaged, or is of other words or another version of rdg.
+    pub fn with_reflection(name: &str, words: &[u32], reflection: &[u8]) -> Option<Shader> {
+        let (stamped, entry, interface): (u64, String, _) = serde_json::from_slice(reflection).ok()?;
+        let entry = CString::new(entry).ok().filter(|_| stamped == stamp(words))?;
+        Some(Shader(Arc::new(Module { name: name.to_owned(), words: words.to_vec(), entry, interface })))
+    }
+
     /// The name it was given.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -69,6 +84,10 @@ impl fmt::Debug for Shader {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{:?} shader {:?}", self.stage(), self.name())
     }
+}
+
+fn stamp(words: &[u32]) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one((env!("CARGO_PKG_VERSION"), words))
 }
 
 pub(super) fn refuse(name: &str, reason: impl Into<String>) -> Error {

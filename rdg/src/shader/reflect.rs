@@ -5,13 +5,14 @@ use spirq::ReflectConfig;
 use spirq::constant::ConstantValue;
 use spirq::entry_point::EntryPoint;
 use spirq::spirv::{self, Capability, Dim, ExecutionMode, ExecutionModel, ImageFormat, Op};
-use spirq::ty::{AccessType, DescriptorType, SampledImageType, ScalarType, StructType, Type};
+use spirq::ty::{AccessType, DescriptorType, SampledImageType, ScalarType, Type};
 use spirq::var::Variable;
 
+use super::block::Block;
 use crate::model::{Features, Format, Numeric, Stages};
 
 /// A programmable stage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[allow(missing_docs)]
 pub enum Stage {
     Vertex,
@@ -41,7 +42,7 @@ impl Stage {
 }
 
 /// The type of an image view.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum ViewKind {
     D2,
     Array,
@@ -51,7 +52,7 @@ pub(crate) enum ViewKind {
 }
 
 /// The texture that a shader expects.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Image {
     pub view: ViewKind,
     pub multisampled: bool,
@@ -59,34 +60,58 @@ pub(crate) struct Image {
     pub format: Option<Format>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Descriptor {
     pub name: String,
     pub set: u32,
     pub binding: u32,
     /// Zero for the bindless table.
     pub count: u32,
+    #[serde(with = "raw_type")]
     pub ty: vk::DescriptorType,
     pub reads: bool,
     pub writes: bool,
     pub image: Option<Image>,
-    pub block: Option<StructType>,
+    pub block: Option<Block>,
+    #[serde(with = "raw_stages")]
     pub visibility: vk::ShaderStageFlags,
     pub stages: Stages,
 }
 
+macro_rules! raw_serde {
+    ($($module:ident: $vulkan:ty as $raw:ty;)*) => {$(
+        mod $module {
+            use serde::{Deserialize, Serialize};
+
+            pub fn serialize<S: serde::Serializer>(value: &$vulkan, to: S) -> Result<S::Ok, S::Error> {
+                value.as_raw().serialize(to)
+            }
+
+            pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<$vulkan, D::Error> {
+                <$raw>::deserialize(from).map(<$vulkan>::from_raw)
+            }
+        }
+    )*};
+}
+
+raw_serde! {
+    raw_type: ash::vk::DescriptorType as i32;
+    raw_stages: ash::vk::ShaderStageFlags as u32;
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Interface {
     pub stage: Stage,
     pub group_size: [u32; 3],
     pub features: Features,
     pub descriptors: Vec<Descriptor>,
-    pub push: Option<StructType>,
+    pub push: Option<Block>,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
 }
 
 /// An input or output of a stage.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Port {
     pub location: u32,
     /// The kind and count of its numbers. None for an array, matrix or block, which may cover further locations.
@@ -223,10 +248,10 @@ fn interface(entry: &EntryPoint, features: Features) -> Result<Interface, String
             Variable::Output { location, ty, .. } => {
                 out.outputs.extend(ports(location.loc(), ty, stage == Stage::Fragment))
             }
-            Variable::PushConstant { ty, .. } => out.push = ty.as_struct().cloned(),
+            Variable::PushConstant { ty, .. } => out.push = ty.as_struct().map(Block::of),
             Variable::Descriptor { name, desc_bind, desc_ty, ty, nbind } => {
-                let block = ty.as_struct().cloned();
-                let names = [name.as_ref(), block.as_ref().and_then(|block| block.name.as_ref())];
+                let block = ty.as_struct();
+                let names = [name.as_ref(), block.and_then(|block| block.name.as_ref())];
                 let name = names.into_iter().flatten().find(|name| !name.is_empty());
                 let name = name.ok_or_else(|| format!("{desc_bind} has no name; compile without stripping names"))?;
                 let unsupported = || format!("`{name}` is a kind of descriptor that is not supported");
@@ -241,7 +266,7 @@ fn interface(entry: &EntryPoint, features: Features) -> Result<Interface, String
                     reads: access != AccessType::WriteOnly,
                     writes: access != AccessType::ReadOnly,
                     image: image_of(ty).map(|image| image.ok_or_else(unsupported)).transpose()?,
-                    block,
+                    block: block.map(Block::of),
                     visibility,
                     stages,
                 });

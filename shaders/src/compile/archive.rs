@@ -1,4 +1,5 @@
-//! The one stored format, of cache entries and of bundles: SPIR-V modules by key.
+//! The one stored format, of cache entries and of bundles: SPIR-V modules by key. A cache entry also has its
+//! module's reflection, under the complement of the key.
 //!
 //! `MAGIC`; for each module its key (16 bytes), its length in bytes (4) and its code; then the XXH3-128 of all that.
 //! Numbers are little-endian.

@@ -41,15 +41,22 @@ impl DiskCache {
     }
 
     pub fn load(&self, key: Key) -> Option<Vec<u8>> {
-        let (key, path) = self.entry(key);
-        let bytes = fs::read(path).ok()?;
-        archive::decode(&bytes)?.into_iter().find(|module| module.0 == key).map(|(_, code)| code.to_vec())
+        self.load_both(key).map(|(code, _)| code)
     }
 
-    pub fn store(&self, key: Key, code: &[u8]) {
+    /// The SPIR-V and its reflection, which is empty until the module has been used.
+    pub fn load_both(&self, key: Key) -> Option<(Vec<u8>, Vec<u8>)> {
+        let (key, path) = self.entry(key);
+        let bytes = fs::read(path).ok()?;
+        let parts = archive::decode(&bytes)?;
+        let part = |key| parts.iter().find(|part| part.0 == key).map(|part| part.1.to_vec());
+        Some((part(key)?, part(!key).unwrap_or_default()))
+    }
+
+    pub fn store(&self, key: Key, code: &[u8], reflection: &[u8]) {
         self.trimmed.call_once(|| self.trim(BUDGET));
         let (key, path) = self.entry(key);
-        _ = write_whole(&path, &archive::encode([(key, code)]));
+        _ = write_whole(&path, &archive::encode([(key, code), (!key, reflection)]));
     }
 
     fn trim(&self, budget: u64) {
@@ -80,7 +87,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let [ours, theirs] = [(); 2].map(|()| DiskCache::new(folder.path().into()));
         theirs.compiler.set(1).unwrap();
-        theirs.store(7, b"code");
+        theirs.store(7, b"code", &[]);
         assert_eq!((ours.load(7), theirs.load(7)), (None, Some(b"code".to_vec())));
     }
 
@@ -90,7 +97,7 @@ mod tests {
         let cache = DiskCache::new(folder.path().into());
         fs::write(folder.path().join("notes.txt"), [0; 5000]).unwrap();
         for key in 0..4 {
-            cache.store(key, &[0; 1000]);
+            cache.store(key, &[0; 1000], &[]);
             let file = fs::File::options().write(true).open(cache.entry(key).1).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(key as u64)).unwrap();
         }

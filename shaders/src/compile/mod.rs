@@ -90,7 +90,15 @@ impl Compiler {
     fn shader(&self, name: &str, unit: &Unit) -> Result<Shader, String> {
         let words = rdg::ash::util::read_spv(&mut Cursor::new(self.spirv(unit)?))
             .map_err(|error| format!("the file is not SPIR-V: {error}"))?;
-        Shader::with_entry(name, &words, &unit.function).map_err(|error| error.to_string())
+        let entry = self.cache.as_ref().and_then(|cache| Some((cache, cache.load_both(unit.key())?)));
+        if let Some(shader) = entry.as_ref().and_then(|(_, (_, known))| Shader::with_reflection(name, &words, known)) {
+            return Ok(shader);
+        }
+        let shader = Shader::with_entry(name, &words, &unit.function).map_err(|error| error.to_string())?;
+        if let Some((cache, (code, _))) = entry {
+            cache.store(unit.key(), &code, &shader.reflection());
+        }
+        Ok(shader)
     }
 
     pub fn spirv(&self, unit: &Unit) -> Result<Vec<u8>, String> {
@@ -106,7 +114,7 @@ impl Compiler {
         self.compiled.fetch_add(1, Relaxed);
         let code = backend::compile(unit)?;
         if let Some(cache) = &self.cache {
-            cache.store(key, &code);
+            cache.store(key, &code, &[]);
         }
         Ok(code)
     }

@@ -92,3 +92,19 @@ fn a_bundle_serves_only_the_source_it_was_made_from() {
     assert_eq!((number(&map, storing("#define NUMBER 1001"), ()), map.stats()), (1001, LOADED));
     assert_eq!(number(&map, storing("#define NUMBER 1002"), ()), 1002);
 }
+
+#[test]
+fn an_entry_holds_its_reflection_which_fits_only_its_own_words() {
+    let cache = tempfile::tempdir().unwrap();
+    let [ours, other] = ["#define NUMBER 1001", "#define NUMBER 1002"]
+        .map(|include| ShaderMap::new(Some(cache.path().into())).shaders(storing(include), ()).unwrap().remove(0));
+    let reflection = ours.reflection();
+    let entries = fs::read_dir(cache.path()).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
+    assert_eq!(entries.filter(|entry| entry.windows(reflection.len()).any(|bytes| bytes == reflection)).count(), 1);
+
+    let restore =
+        |shader: &rdg::Shader, reflection| rdg::Shader::with_reflection("restored", shader.words(), reflection);
+    assert_eq!(restore(&ours, &reflection).unwrap().reflection(), reflection);
+    assert!(restore(&other, &reflection).is_none());
+    assert!(restore(&ours, &reflection[1..]).is_none());
+}
