@@ -3,10 +3,12 @@
 //! A tenant always starts at a later level than the last one ended, so sharing adds no barrier call.
 
 use super::packing::Packer;
+use super::tiles::Tiler;
 use super::{Block, Footprint, Frame, Heap};
 
 #[derive(Default)]
 pub(super) struct Scratch {
+    tiler: Tiler,
     packer: Packer,
     /// By resource, the one that next has exactly its bytes, if any does.
     heirs: Vec<u32>,
@@ -20,15 +22,23 @@ impl Frame<'_> {
     pub(super) fn alias(&mut self, classes: &[u32], at_hand: &[Heap], allowance: u64, scratch: &mut Scratch) {
         self.out.heaps.clear();
         for &class in classes {
-            let room = at_hand.iter().find(|heap| (heap.class, heap.index) == (class, 0)).map_or(0, |heap| heap.size);
+            let heap = at_hand.iter().find(|heap| (heap.class, heap.index) == (class, 0));
             let (levels, allocation) = (self.out.closing as usize + 1, self.profile.limits.allocation);
+            let place = self.out.heaps.len() as u32;
+            if let Some(needed) =
+                heap.and_then(|heap| scratch.tiler.settle(&mut self.out.blocks, heap, place, levels, allowance))
+            {
+                self.out.heaps.push(needed);
+                continue;
+            }
+            let room = heap.map_or(0, |heap| heap.size);
             let heap_size = scratch.packer.pack(&mut self.out.blocks, class, levels, allocation, room.min(allowance));
             self.inherit(class, heap_size, scratch);
         }
     }
 
     /// Lists the heaps of a class that has been packed, and tells each block what was done with its bytes before.
-    fn inherit(&mut self, class: u32, heap_size: u64, Scratch { packer, heirs, tenants }: &mut Scratch) {
+    fn inherit(&mut self, class: u32, heap_size: u64, Scratch { packer, heirs, tenants, .. }: &mut Scratch) {
         let (heaps, blocks) = (&mut self.out.heaps, &mut self.out.blocks[..]);
         let (first_heap, shift) = (heaps.len() as u32, heap_size.ilog2());
         tenants.clear();
@@ -48,9 +58,7 @@ impl Frame<'_> {
                     while heirs[*tenant as usize] != *tenant {
                         *tenant = heirs[*tenant as usize];
                     }
-                    let Footprint { scope, pass } = blocks[*tenant as usize].footprint;
-                    let pass = if scope.is_empty() { inherited.pass } else { pass };
-                    inherited = Footprint { scope: inherited.scope | scope, pass };
+                    inherited = inherited.join(blocks[*tenant as usize].footprint);
                 });
                 let missing = heaps.len() as u32..heap + 1;
                 heaps.extend(missing.map(|heap| Heap { class, index: heap - first_heap, size: 0, alignment: 1 }));

@@ -2,6 +2,7 @@
 
 use super::Packed;
 use crate::graph::NONE;
+use crate::model::Usage;
 
 /// The memory that a resource needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,25 +23,35 @@ impl Requirements {
     }
 }
 
-/// All that the graphics queue does with some memory.
+/// All that is done with some memory.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Footprint {
     pub scope: Packed,
-    /// The last pass to use it, if `scope` is not empty.
+    /// A pass that used it last, if `scope` is not empty.
     pub pass: u32,
+}
+
+impl Footprint {
+    #[inline]
+    pub fn join(self, other: Footprint) -> Footprint {
+        Footprint { scope: self.scope | other.scope, pass: self.pass.max(other.pass) }
+    }
 }
 
 /// Bytes that are needed from one level to another, both included.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(crate) struct Block {
     pub needs: Requirements,
     /// Equal for blocks that one image could serve.
     pub species: u32,
+    /// Of its resource, whether or not that has memory here.
+    pub usage: Usage,
     pub levels: [u32; 2],
     /// The packer counts it through all the heaps of its class; afterwards it is within `heap`.
     pub offset: u64,
     pub heap: u32,
-    /// The block that had exactly these bytes just before it, where that is known.
+    /// A block that had its first byte before it, if one is known. The packer names only one that had just the same bytes.
     pub follows: u32,
     /// What it does with these bytes, and what was done with them before.
     pub footprint: Footprint,
@@ -54,6 +65,7 @@ impl Block {
         Block {
             needs,
             species: 0,
+            usage: Usage::empty(),
             levels: [NONE, 0],
             offset: 0,
             heap: 0,
@@ -62,6 +74,23 @@ impl Block {
             inherited: nothing,
         }
     };
+
+    /// Whether it takes memory of this class.
+    #[inline]
+    pub(super) fn is_of(&self, class: u32) -> bool {
+        self.needs.class == class && self.needs.size > 0
+    }
+
+    /// Whether the readers of a cell may run on several queues at once.
+    pub fn is_shared(&self) -> bool {
+        self.usage.contains(Usage::CONCURRENT)
+    }
+
+    /// Whether one image serves both.
+    #[inline]
+    pub fn has_image_of(&self, other: &Block) -> bool {
+        (self.species, self.heap, self.offset) == (other.species, other.heap, other.offset)
+    }
 
     /// The first of `offsets`, which are in order, from `start` on, if it can lie there and end by `end`.
     #[inline]

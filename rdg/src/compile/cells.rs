@@ -1,34 +1,27 @@
-//! Cuts each resource into cells: the largest ranges that no use divides. Then it repeats each use for each of its
-//! cells, so that later phases need know nothing of ranges. A resource that is only used whole has a single cell.
+//! Cuts each resource into cells: the largest ranges that no use divides. Later phases then need know nothing of
+//! ranges. A resource that is only used whole has a single cell.
 
-use super::{Compiled, Frame, Grid, MAX_USES, Part, Traits, Use, refill};
+use super::form::{Form, Forms};
+use super::{Compiled, Frame, Grid, MAX_USES, Part, refill};
 use crate::error::Problem;
-use crate::graph::{NONE, Span};
+use crate::graph::{Binding, NONE, Span};
 use crate::model::{Aspects, Range};
 
-#[derive(Default)]
-pub(super) struct Scratch {
-    /// The uses of less than a whole resource of one aspect, in order, with their ranges.
-    pub parts: Vec<(u32, Range)>,
-    /// A grid in the high half, and a layer or byte in the low half.
-    cuts: Vec<u64>,
-    uses: Vec<Use>,
-    /// By pass, how many more uses it has than views.
-    added: Vec<u32>,
-}
-
-const USES: &str = "the number of uses, with one for each distinct range that a use covers";
 const BOTH_PLANES: Aspects = Aspects::DEPTH.union(Aspects::STENCIL);
 
 impl Frame<'_> {
+    /// Each of `cuts` has a grid in its high half, and a layer or byte in its low half.
     #[inline(never)]
-    pub(super) fn split_into_cells(&mut self, scratch: &mut Scratch) -> Result<(), Problem> {
-        let (decl, out, Scratch { parts, cuts, .. }) = (self.decl, &mut *self.out, &mut *scratch);
+    pub(super) fn split_into_cells(&mut self, forms: &Forms, cuts: &mut Vec<u64>) -> Result<(), Problem> {
+        let (decl, out) = (self.decl, &mut *self.out);
         cuts.clear();
+        refill(&mut out.grid_of, decl.resources.len(), NONE);
         out.grids.clear();
         out.cuts.clear();
-        for (index, range) in &*parts {
-            out.divide(out.uses[*index as usize].resource, range, cuts);
+        for (form, bindings) in forms.passes(decl, |form| !form.parts.is_empty()) {
+            for (resource, range) in form.parts.iter().map(|&index| form.view(index as usize, bindings)) {
+                out.divide(resource, &range, cuts);
+            }
         }
         for place in 0..out.lasting.len() {
             let resource = out.lasting[place];
@@ -38,44 +31,83 @@ impl Frame<'_> {
                 }
             }
         }
+        let mut uses = forms.uses as u64;
         if !out.grids.is_empty() {
             cuts.sort_unstable();
             cuts.dedup();
             out.list_cells(cuts)?;
-            out.repeat_uses(scratch)?;
+            if forms.uses.saturating_mul(out.cells.len()) > MAX_USES {
+                let views = |(form, bindings): (&'_ Form, &'_ [Binding])| {
+                    let views = (0..form.uses.len()).map(|index| form.view(index, bindings));
+                    let count = |(resource, range)| {
+                        out.grid(resource as usize).map_or(1, |grid| grid.cells_of(&range, &out.cuts).count())
+                    };
+                    views.map(count).sum::<usize>() as u64
+                };
+                uses = forms.passes(decl, |_| true).map(views).sum();
+            }
         }
-        Problem::within(USES, out.uses.len() as u64, MAX_USES as u64)
+        Problem::within("the number of uses, with one for each distinct range that a use covers", uses, MAX_USES as u64)
+    }
+}
+
+/// Some rows of neighbouring cells.
+#[derive(Clone, Copy)]
+pub(super) struct Cells {
+    pub first: u32,
+    rows: u32,
+    columns: u32,
+    /// From one row to the next.
+    stride: u32,
+}
+
+impl Cells {
+    #[inline]
+    pub fn count(self) -> usize {
+        self.rows as usize * self.columns as usize
+    }
+
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = u32> {
+        let (mut next, mut left) = (self.first, self.columns);
+        (0..self.count()).map(move |_| {
+            let cell = next;
+            (next, left) =
+                if left > 1 { (cell + 1, left - 1) } else { (cell + 1 + self.stride - self.columns, self.columns) };
+            cell
+        })
     }
 }
 
 impl Grid {
-    /// The cells of a range of one aspect, whose edges are all cuts: a run for each mip.
+    /// The cells of a range of one aspect, whose edges are all cuts: a row for each mip.
     #[inline(always)]
-    fn rows_of(&self, range: &Range, cuts: &[u32]) -> impl Iterator<Item = std::ops::Range<u32>> + use<> {
-        let (mut first, mut rows, mut columns, width) = (self.first, 1, 1, self.columns);
+    pub(super) fn cells_of(&self, range: &Range, cuts: &[u32]) -> Cells {
+        let (mut first, mut rows, mut columns, stride) = (self.first, 1, 1, self.columns);
         if self.planes > 1 && range.aspects == Aspects::STENCIL {
-            first += self.rows * width;
+            first += self.rows * stride;
         }
         if self.rows > 1 {
-            first += u32::from(range.mip) * width;
+            first += u32::from(range.mip) * stride;
             rows = range.mips.into();
         }
-        if width > 1 {
+        if stride > 1 {
             // Most resources that are cut at all are cut at every layer.
             let cuts = &cuts[self.cuts.get()];
-            let column =
-                |at: u32| if cuts[width as usize] == width { at } else { cuts.partition_point(|&cut| cut < at) as u32 };
+            let column = |at: u32| {
+                if cuts[stride as usize] == stride { at } else { cuts.partition_point(|&cut| cut < at) as u32 }
+            };
             let start = column(range.start);
             (first, columns) = (first + start, column(range.end) - start);
         }
-        (0..rows).map(move |row| first + row * width..first + row * width + columns)
+        Cells { first, rows, columns, stride }
     }
 }
 
 impl Compiled {
     #[inline]
     fn divide(&mut self, resource: u32, range: &Range, cuts: &mut Vec<u64>) {
-        let (whole, grid) = (self.whole(resource), &mut self.resources[resource as usize].grid);
+        let (whole, grid) = (self.whole(resource), &mut self.grid_of[resource as usize]);
         if *grid == NONE {
             *grid = self.grids.len() as u32;
             let planes = if whole.aspects == BOTH_PLANES { 2 } else { 1 };
@@ -120,81 +152,28 @@ impl Compiled {
         Ok(())
     }
 
-    /// The cells of the use at `index`, if its resource is divided. `parts` are those of it and of all later uses.
+    /// None if the resource is one cell, which has the resource's own index.
     #[inline(always)]
-    fn rows_of_use(
-        &self,
-        index: usize,
-        parts: &mut &[(u32, Range)],
-    ) -> Option<impl Iterator<Item = std::ops::Range<u32>> + use<>> {
-        let resource = self.uses[index].resource as usize;
-        let grid = self.grids.get(self.resources[resource].grid as usize)?;
-        let range = match parts.split_first() {
-            Some(((own, range), rest)) if *own as usize == index => {
-                *parts = rest;
-                range
-            }
-            _ => &self.cells[resource].range,
-        };
-        Some(grid.rows_of(range, &self.cuts))
-    }
-
-    fn repeat_uses(&mut self, Scratch { parts, uses, added, .. }: &mut Scratch) -> Result<(), Problem> {
-        if self.uses.len().saturating_mul(self.cells.len()) > MAX_USES {
-            let parts = &mut &parts[..];
-            let count = |index| self.rows_of_use(index, parts).map_or(1, |rows| rows.map(|row| row.len() as u64).sum());
-            Problem::within(USES, (0..self.uses.len()).map(count).sum::<u64>(), MAX_USES as u64)?;
-        }
-        uses.clear();
-        refill(added, self.passes.len() + 1, 0);
-        let (mut parts, mut copied) = (&parts[..], 0);
-        for index in 0..self.uses.len() {
-            let Some(mut rows) = self.rows_of_use(index, &mut parts) else { continue };
-            let views = &mut self.uses[..];
-            let first = rows.next().expect("a view is not empty");
-            views[index].cell = first.start;
-            let next = Use { traits: views[index].traits | Traits::CONTINUES, ..views[index] };
-            for cell in (first.start + 1..first.end).chain(rows.flatten()) {
-                if copied <= index {
-                    uses.extend_from_slice(&views[std::mem::replace(&mut copied, index + 1)..=index]);
-                }
-                uses.push(Use { cell, ..next });
-                added[next.pass as usize] += 1;
-            }
-        }
-        if copied > 0 {
-            uses.extend_from_slice(&self.uses[copied..]);
-            std::mem::swap(uses, &mut self.uses);
-            let (spans, mut shift) = (self.passes.iter_mut().map(|pass| &mut pass.uses), 0);
-            spans.chain([&mut self.handovers]).zip(added).for_each(|(span, added)| {
-                *span = Span { start: span.start + shift, end: span.end + shift + *added };
-                shift += *added;
-            });
-        }
-        Ok(())
+    pub(super) fn grid(&self, resource: usize) -> Option<&Grid> {
+        self.grids.get(self.grid_of[resource] as usize)
     }
 
     /// Every cell of a resource.
     #[inline]
     pub(super) fn all_cells(&self, resource: usize) -> std::ops::Range<usize> {
-        self.cells_in(resource, self.resources[resource].grid)
-    }
-
-    #[inline]
-    pub(super) fn cells_in(&self, resource: usize, grid: u32) -> std::ops::Range<usize> {
-        let grid = self.grids.get(grid as usize);
-        let (first, count) =
-            grid.map_or((resource, 1), |grid| (grid.first as usize, grid.planes * grid.rows * grid.columns));
+        let (first, count) = self
+            .grid(resource)
+            .map_or((resource, 1), |grid| (grid.first as usize, grid.planes * grid.rows * grid.columns));
         first..first + count as usize
     }
 
     /// Visits the cells of any range whose edges are all cuts.
     #[inline]
     pub(super) fn for_each_cell(&self, resource: usize, range: Range, mut visit: impl FnMut(usize)) {
-        let Some(grid) = self.grids.get(self.resources[resource].grid as usize) else { return visit(resource) };
+        let Some(grid) = self.grid(resource) else { return visit(resource) };
         let stencil = (range.aspects == BOTH_PLANES).then_some(Aspects::STENCIL);
         for aspects in [range.aspects.sampled()].into_iter().chain(stencil) {
-            grid.rows_of(&Range { aspects, ..range }, &self.cuts).flatten().for_each(|cell| visit(cell as usize));
+            grid.cells_of(&Range { aspects, ..range }, &self.cuts).iter().for_each(|cell| visit(cell as usize));
         }
     }
 }

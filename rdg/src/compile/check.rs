@@ -2,7 +2,7 @@
 
 use super::{MAX_PASSES, MAX_SCOPE_DEPTH, Targets};
 use crate::error::{Problem, Result};
-use crate::graph::{Binding, Command, Counts, Declaration, NONE, Rect, Work};
+use crate::graph::{Binding, Command, Counts, Declaration, NONE, Point, Rect, Work};
 use crate::model::{Access, Desc, Features, Layout, Limits, Profile, Stages, State, TextureDesc, TextureKind, Usage};
 use crate::shader::{Image, Link, Program, Stage, ViewKind};
 
@@ -239,6 +239,22 @@ pub(crate) fn check_viewport(rect: Rect, [width, height]: [u32; 2]) -> Result<()
     Problem::unless(rect.width > 0 && rect.height > 0, "the viewport is empty")?;
     Problem::within("the right edge of the viewport", rect.x.saturating_add(rect.width), width)?;
     Problem::within("the bottom edge of the viewport", rect.y.saturating_add(rect.height), height)
+}
+
+/// The bits that the baked words of a pass, and of any of its form, may have without need of [`check_baked`]. Zero
+/// if they always need it.
+pub(super) fn safe_words(decl: &Declaration, pass: usize, limits: &Limits) -> u32 {
+    let safe = |command: &Command| match *command {
+        Command::Direct { work: Work::Draw, .. } | Command::Attach { point: Point::Color, .. } => u32::MAX,
+        Command::Direct { work: Work::Dispatch, .. } => {
+            let least = limits.groups.into_iter().fold(u32::MAX - 1, u32::min);
+            (1 << (least + 1).ilog2()) - 1
+        }
+
+        Command::Direct { .. } | Command::Attach { .. } | Command::Clear { .. } | Command::Viewport { .. } => 0,
+        _ => u32::MAX,
+    };
+    decl.commands(pass).iter().fold(u32::MAX, |all, command| all & safe(command))
 }
 
 /// Checks the baked words of some passes, whose structure is sound. They can change while the plan stays.

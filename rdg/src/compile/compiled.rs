@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Block, Packed, Role, Take, Traits, Turn, Use};
+use super::{Block, Packed, Role, Traits, Use};
 use crate::graph::{NONE, Span};
-use crate::model::{Queue, Range, Usage};
+use crate::model::{Queue, Range};
 use crate::plan::{Hazard, Load, Merge, Rest, Store};
 use crate::shader::{Link, Transfer};
 
 /// What the compiler adds to a command.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Lowered {
-    Nothing,
     /// An index into [`Compiled::links`], and the offset of the command's constants.
     Bind {
         link: u32,
@@ -20,12 +19,12 @@ pub(crate) enum Lowered {
     Attach(Load, Store),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pass {
     pub uses: Span,
     /// The pass that needs its work, [`OUTPUT`] or [`KEPT`]; [`NONE`] if it is culled.
     pub needed_by: u32,
-    /// The resource that is needed.
+    /// The cell that is needed.
     pub needed_for: u32,
     pub queue: Queue,
     pub draws: bool,
@@ -34,7 +33,7 @@ pub(crate) struct Pass {
     pub leader: u32,
     /// The next pass of its render pass.
     pub follower: u32,
-    /// The last pass of its asynchronous branch, which other queues wait for in its place; itself on the graphics queue.
+    /// The last pass of its asynchronous branch, which other queues wait for in its place; stale on the graphics queue.
     pub join: u32,
 }
 
@@ -69,33 +68,21 @@ pub(crate) struct Part {
     pub range: Range,
 }
 
+/// How a frame leaves a persistent resource.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Resource {
-    /// In [`Compiled::grids`]. If [`NONE`] it is never divided, and its one cell has the resource's own index.
-    pub grid: u32,
-    pub usage: Usage,
-    /// Of all its uses by passes that run.
-    pub traits: Traits,
-    pub is_transient: bool,
-    /// Whether the readers of a cell may run on several queues at once.
-    pub is_shared: bool,
-    /// In [`Compiled::exits`].
-    pub exit: Span,
+pub(crate) struct Exit {
+    /// In [`Compiled::rests`].
+    pub rests: Span,
+    pub is_written: bool,
 }
 
 /// Equal for resources that are described alike.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, bytemuck::NoUninit)]
+#[repr(C)]
 pub(crate) struct Kind {
     pub index: u32,
     /// The bits of a view's first layer or byte that any rule looks at.
     pub telling_bits: u32,
-}
-
-impl Resource {
-    #[inline]
-    pub fn is_written(&self) -> bool {
-        self.traits.contains(Traits::WRITES)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,19 +98,64 @@ pub(crate) struct Heap {
 pub(crate) struct Barrier {
     pub src: Packed,
     pub dst: Packed,
-    /// Its resource is [`NONE`] for all memory.
-    pub part: Part,
-    pub transfer: Option<(u32, u32)>,
+    /// What it is on: a cell, or past the cells one of [`Compiled::extents`], or [`NONE`] for all memory.
+    pub target: u32,
     pub earlier: u32,
     pub later: u32,
-    pub hazard: Hazard,
+    /// Its hazard in the low four bits, and above them the barrier before it in its call, or zero.
+    pub rest: u32,
 }
+
+const HAZARDS: [Hazard; 10] = {
+    use Hazard::*;
+    [ReadAfterWrite, WriteAfterRead, WriteAfterWrite, Layout, Queue, FirstUse, Aliasing, EarlierWork, Order, Forced]
+};
 
 impl Barrier {
     /// A barrier between everything before and everything after.
+    #[inline]
     pub fn full(hazard: Hazard) -> Barrier {
-        let (src, dst, part) = (Packed::ANYTHING, Packed::ANYTHING, Part { resource: NONE, range: Range::default() });
-        Barrier { src, dst, part, transfer: None, earlier: NONE, later: NONE, hazard }
+        Barrier {
+            src: Packed::ANYTHING,
+            dst: Packed::ANYTHING,
+            target: NONE,
+            earlier: NONE,
+            later: NONE,
+            rest: hazard as u32,
+        }
+    }
+
+    #[inline]
+    pub fn hazard(&self) -> Hazard {
+        HAZARDS[self.rest as usize & 15]
+    }
+
+    #[inline]
+    pub(super) fn previous(&self) -> usize {
+        self.rest as usize >> 4
+    }
+
+    /// It has none before it yet.
+    #[inline]
+    pub(super) fn after(self, previous: u32) -> Barrier {
+        Barrier { rest: self.rest | previous << 4, ..self }
+    }
+}
+
+/// What a barrier is on, and the queue families between which it moves that.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    pub part: Part,
+    pub transfer: Option<(u32, u32)>,
+}
+
+impl Extent {
+    #[inline]
+    pub(super) fn of(barrier: &Barrier, cells: &[Part], extents: &[Extent]) -> Option<Extent> {
+        match cells.get(barrier.target as usize) {
+            Some(&part) => Some(Extent { part, transfer: None }),
+            None => extents.get(barrier.target as usize - cells.len()).copied(),
+        }
     }
 }
 
@@ -131,11 +163,11 @@ impl Barrier {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Step {
     /// A barrier call that opens the batch at `level`.
-    Before { level: u32, barriers: Span },
+    Before { level: u32, call: u32 },
     /// A pass, with its followers.
     Group { level: u32, leader: u32 },
     /// A barrier call that closes the batch at `level`.
-    After { level: u32, barriers: Span },
+    After { level: u32, call: u32 },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -153,7 +185,7 @@ pub(crate) struct Compiled {
     pub passes: Vec<Pass>,
     /// How many of them run.
     pub running: usize,
-    pub resources: Vec<Resource>,
+
     /// By resource.
     pub kinds: Vec<Kind>,
     /// By resource. A block has no bytes unless its resource is transient and used.
@@ -163,22 +195,18 @@ pub(crate) struct Compiled {
     pub handovers: Span,
     /// The resources that are not transient.
     pub lasting: Vec<u32>,
-    /// Whether any pass, culled or not, is on another queue than the graphics queue.
+    /// Whether any pass runs on another queue than the graphics queue.
     pub is_async: bool,
 
+    /// By resource, its place in `grids`. If [`NONE`] it is never divided, and its one cell has the resource's index.
+    pub grid_of: Vec<u32>,
     pub grids: Vec<Grid>,
     pub cuts: Vec<u32>,
     /// First each resource whole, then the cells of each grid.
     pub cells: Vec<Part>,
-    pub turns: Vec<Turn>,
-    /// The turns that passes begin, and those that close the frame. Before them are the entries.
-    pub frame_turns: Span,
-    pub closing_turns: Span,
-    /// By use of a pass that runs.
-    pub takes: Vec<Take>,
     /// By raster pass that follows another on an attachment.
     pub merges: Vec<(u32, Merge)>,
-    /// By command.
+    /// By command; stale for one that has nothing to add.
     pub lowered: Vec<Lowered>,
     pub links: Vec<Arc<Link>>,
     /// The ids of the static resources in use, with repeats.
@@ -188,11 +216,16 @@ pub(crate) struct Compiled {
     pub constant_bytes: u32,
     /// A binding, and where among the constants its address goes.
     pub addresses: Vec<(u32, u32)>,
-    /// The level that closes the frame; 0 until it is scheduled.
+    /// The level that closes the frame.
     pub closing: u32,
     pub heaps: Vec<Heap>,
+    /// Each call is a linked list, which its last barrier stands for. The first of all is in none.
     pub barriers: Vec<Barrier>,
-    pub exits: Vec<Rest>,
+    /// Of the barriers that are on several cells or change the owner.
+    pub extents: Vec<Extent>,
+    /// By persistent resource, in the order of declaration.
+    pub exits: Vec<Exit>,
+    pub rests: Vec<Rest>,
     /// By submission.
     pub steps: Vec<Step>,
     pub submissions: Vec<Submission>,
@@ -204,15 +237,21 @@ impl Compiled {
         &self.uses[self.passes[pass].uses.get()]
     }
 
-    /// The views that a pass uses: the use of each one's first cell, and all its range.
-    pub fn views_of(&self, pass: usize) -> impl Iterator<Item = (&Use, Range)> {
-        self.uses_of(pass).chunk_by(|_, next| next.has(Traits::CONTINUES)).map(|run| (&run[0], self.range_of(run)))
+    #[inline]
+    pub fn resource_of(&self, each: &Use) -> u32 {
+        self.cells[each.cell as usize].resource
     }
 
-    /// The range of the view whose cells `run` uses.
-    pub fn range_of(&self, run: &[Use]) -> Range {
-        let [first, last] = [0, run.len() - 1].map(|end| self.cells[run[end].cell as usize].range);
-        Range { end: last.end, mips: last.mip + last.mips - first.mip, ..first }
+    /// The views that a pass uses: the use of each one's first cell, and all that it covers.
+    pub fn views_of(&self, pass: usize) -> impl Iterator<Item = (&Use, Part)> {
+        self.uses_of(pass).chunk_by(|_, next| next.has(Traits::CONTINUES)).map(|run| (&run[0], self.part_of(run)))
+    }
+
+    /// The view whose cells `run` uses.
+    pub fn part_of(&self, run: &[Use]) -> Part {
+        let [Part { resource, range: first }, Part { range: last, .. }] =
+            [0, run.len() - 1].map(|end| self.cells[run[end].cell as usize]);
+        Part { resource, range: Range { end: last.end, mips: last.mip + last.mips - first.mip, ..first } }
     }
 
     #[inline]
@@ -235,11 +274,37 @@ impl Compiled {
         self.steps[steps.get()].iter().filter_map(leader).flat_map(|leader| self.group(leader))
     }
 
+    /// The barriers of a call, from the last to the first.
+    #[inline]
+    pub fn call(&self, call: u32) -> impl Iterator<Item = &Barrier> {
+        let at = |place: usize| (place > 0).then(|| &self.barriers[place]);
+        std::iter::successors(at(call as usize), move |barrier| at(barrier.previous()))
+    }
+
+    /// None for a barrier on all memory.
+    #[inline]
+    pub fn extent_of(&self, barrier: &Barrier) -> Option<Extent> {
+        Extent::of(barrier, &self.cells, &self.extents)
+    }
+
+    /// The place of a `Bind` command's link, and the offset of its constants.
+    #[inline]
+    pub fn link_of(&self, command: usize) -> (usize, u32) {
+        let Lowered::Bind { link, constants } = self.lowered[command] else { unreachable!("not a Bind command") };
+        (link as usize, constants)
+    }
+
     /// The link of a `Bind` command, and the offset of its constants.
     #[inline]
     pub fn bound(&self, command: usize) -> (&Link, u32) {
-        let Lowered::Bind { link, constants } = self.lowered[command] else { unreachable!("not a Bind command") };
-        (&self.links[link as usize], constants)
+        let (link, constants) = self.link_of(command);
+        (&self.links[link], constants)
+    }
+
+    /// How the frame leaves each persistent resource, and whether it writes any of it.
+    #[inline]
+    pub fn exits(&self) -> impl Iterator<Item = (&[Rest], bool)> {
+        self.exits.iter().map(|exit| (&self.rests[exit.rests.get()], exit.is_written))
     }
 
     pub fn transient_bytes(&self) -> u64 {
@@ -247,7 +312,7 @@ impl Compiled {
     }
 
     /// What a use is to its pass, for people.
-    pub fn role_name(&self, each: &Use) -> String {
-        each.role.name(matches!(each.role, Role::Param(_)).then(|| self.bound(each.command as usize).0))
+    pub fn role_name(&self, first_command: usize, each: &Use) -> String {
+        each.role.name(matches!(each.role, Role::Param(_)).then(|| self.bound(first_command + each.command as usize).0))
     }
 }

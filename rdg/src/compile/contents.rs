@@ -3,144 +3,196 @@
 
 use super::{Compiled, Frame, Lowered, Packed, Role, Traits, Use, refill};
 use crate::error::{Error, Problem, Result};
-use crate::graph::{Command, NONE};
+use crate::graph::{Command, Declaration, NONE, Span};
 use crate::model::Layout;
 use crate::plan::{Load, PassKind, Store};
 
+/// Each field is one more than the place of a use.
 #[derive(Clone, Copy)]
 pub(super) struct Cell {
-    /// The latest pass to use it, and the strictest of that pass's uses of it.
-    pass: u32,
+    /// The strictest of its uses by the latest pass; [`NONE`] if it is divided into other cells.
     latest: u32,
-    pub defined: bool,
-    /// Whether it was defined before `pass`.
-    was_defined: bool,
+    /// Its first write: zero if it comes with contents, and [`NONE`] while it holds nothing.
+    defined: u32,
+}
+
+impl Cell {
+    pub fn is_defined(&self) -> bool {
+        self.defined != NONE
+    }
+
+    /// Takes the use before `end`, unless it needs a closer look. Those of its pass begin at `start`.
+    #[inline(always)]
+    pub fn try_take(&mut self, traits: Traits, start: u32, end: u32) -> bool {
+        if self.latest > start {
+            return false;
+        } else if traits.intersects(Traits::READS | Traits::ATTACHMENT) {
+            if traits.contains(Traits::ATTACHMENT) || self.defined > start {
+                return false;
+            }
+        } else if traits.contains(Traits::WRITES) {
+            self.defined = self.defined.min(end);
+        }
+        self.latest = end;
+        true
+    }
+}
+
+/// The listing of one pass after another.
+pub(super) struct Lister<'a> {
+    pub decl: &'a Declaration,
+    pub out: &'a mut Compiled,
+    pub uses: Vec<Use>,
+    pub cells: &'a mut [Cell],
+    /// The present pass, the start of its uses, and the end of those of the present view.
+    pub pass: usize,
+    pub start: u32,
+    pub written: usize,
+    /// The uses that the frame is known to have.
+    pub room: usize,
+    /// Whether the pass has a cell alone that it uses several times.
+    pub is_tangled: bool,
 }
 
 impl Frame<'_> {
-    #[inline(never)]
-    pub(super) fn follow_contents(&mut self, cells: &mut Vec<Cell>) -> Result<()> {
-        let decl = self.decl;
-        refill(cells, self.out.cells.len(), Cell { pass: NONE, latest: NONE, defined: false, was_defined: false });
-        let cells = &mut cells[..];
-        for index in self.out.lasting.iter().map(|&index| index as usize) {
-            for rest in &decl.entries[decl.resources[index].entry.get()] {
-                self.out.for_each_cell(index, rest.range, |cell| cells[cell].defined = rest.defined);
+    /// Starts each cell as it comes into the frame.
+    pub(super) fn enter_contents(&self, cells: &mut Vec<Cell>) {
+        let (decl, out) = (self.decl, &*self.out);
+        refill(cells, out.cells.len(), Cell { latest: 0, defined: NONE });
+        out.grids.iter().for_each(|grid| cells[grid.resource as usize].latest = NONE);
+        for index in out.lasting.iter().map(|&index| index as usize) {
+            for rest in decl.entries[decl.resources[index].entry.get()].iter().filter(|rest| rest.defined) {
+                out.for_each_cell(index, rest.range, |cell| cells[cell].defined = 0);
             }
-        }
-        let mut index = 0;
-        loop {
-            // Most uses are a pass's only one of their cell, and only read what is there or write.
-            for each in &self.out.uses[index..] {
-                let cell = &mut cells[each.cell as usize];
-                let notable = if cell.defined { Traits::ATTACHMENT } else { Traits::ATTACHMENT | Traits::READS };
-                if cell.pass == each.pass || each.has(notable) {
-                    break;
-                }
-                cell.begin(each, index);
-                index += 1;
-            }
-            if index == self.out.uses.len() {
-                return Ok(());
-            }
-            self.follow_notable(index, cells)?;
-            index += 1;
         }
     }
+}
 
-    #[inline]
-    fn follow_notable(&mut self, index: usize, cells: &mut [Cell]) -> Result<()> {
-        let each = self.out.uses[index];
-        let cell = &mut cells[each.cell as usize];
-        if cell.pass != each.pass {
-            cell.begin(&each, index);
+impl Lister<'_> {
+    /// Takes any use.
+    #[inline(always)]
+    pub fn follow(&mut self, index: usize) -> Result<()> {
+        let Use { cell, traits, .. } = self.uses[index];
+        let (cell, end) = (&mut self.cells[cell as usize], index as u32 + 1);
+        let was_defined = cell.defined <= self.start;
+        if traits.contains(Traits::WRITES) {
+            cell.defined = cell.defined.min(end);
+        }
+        if cell.latest > self.start {
+            self.follow_again(index)?;
         } else {
-            self.check_pair(cell.latest as usize, index)?;
-            // Later uses are checked against the strictest so far. Of writes that is the first, as a turn discards
-            // only if its first use does.
-            let latest = &self.out.uses[cell.latest as usize];
-            if !latest.has(Traits::WRITES) && (each.has(Traits::WRITES) || (latest.is_storage() && !each.is_storage()))
-            {
-                (cell.latest, cell.defined) = (index as u32, cell.defined | each.has(Traits::WRITES));
-            }
+            cell.latest = end;
         }
-        if each.has(Traits::READS) && !cell.was_defined {
-            return Err(self.unwritten(&each));
+        if traits.contains(Traits::READS) && !was_defined {
+            return Err(self.unwritten(index));
         }
-        if each.has(Traits::ATTACHMENT) { self.choose_load(index, cell.was_defined) } else { Ok(()) }
+        if traits.contains(Traits::ATTACHMENT) { self.choose_load(index, was_defined) } else { Ok(()) }
     }
 
-    #[inline]
+    /// Takes a use of a cell that its pass has used before.
+    #[inline(never)]
+    fn follow_again(&mut self, index: usize) -> Result<()> {
+        let cell = self.uses[index].cell as usize;
+        let strictest = self.cells[cell].latest as usize - 1;
+        self.check_pair(strictest, index)?;
+        let [latest, each] = self.uses.get_disjoint_mut([strictest, index]).expect("they are two");
+        if (latest.traits | each.traits).contains(Traits::ALONE) {
+            (*latest, *each, self.is_tangled) = (latest.alone(), each.alone(), true);
+        }
+        // Later uses are checked against the strictest so far. Of writes that is the first, as a turn discards only if
+        // its first use does.
+        if !latest.has(Traits::WRITES) && (each.has(Traits::WRITES) || (latest.is_storage() && !each.is_storage())) {
+            self.cells[cell].latest = index as u32 + 1;
+        }
+        Ok(())
+    }
+
+    /// Where one of a pass's `uses` has a cell alone, makes all say so.
+    #[cold]
+    pub fn untangle(&mut self, uses: Span) {
+        self.is_tangled = false;
+        for index in uses.get() {
+            let strictest = self.uses[self.cells[self.uses[index].cell as usize].latest as usize - 1];
+            if strictest.has(Traits::ALONE) {
+                self.uses[index] = self.uses[index].alone();
+            }
+        }
+    }
+
+    fn first_command(&self) -> usize {
+        self.decl.passes.get(self.pass).map_or(0, |pass| pass.first_command as usize)
+    }
+
+    #[inline(always)]
     fn choose_load(&mut self, index: usize, was_defined: bool) -> Result<()> {
-        let each = &mut self.out.uses[index];
-        let load = match self.decl.commands[each.command as usize] {
-            Command::Attach { baked: NONE, .. } if each.has(Traits::DISCARDS) => Load::DontCare,
-            _ if was_defined && !each.has(Traits::DISCARDS) => Load::Load,
+        let (first_command, each) = (self.first_command(), &mut self.uses[index]);
+        let command = first_command + each.command as usize;
+        let load = match each.has(Traits::DISCARDS) {
+            true if matches!(self.decl.commands[command], Command::Attach { baked: NONE, .. }) => Load::DontCare,
+            false if was_defined => Load::Load,
             _ => Load::Clear,
         };
         if load == Load::Clear {
             each.traits = (each.traits - Traits::READS - Traits::LOADS) | Traits::WRITES | Traits::DISCARDS;
         }
-        let lowered = Lowered::Attach(load, Store::None);
-        let before = std::mem::replace(&mut self.out.lowered[each.command as usize], lowered);
+        let (lowered, chosen) = (&mut self.out.lowered[command], Lowered::Attach(load, Store::None));
         // If some layers hold something and others nothing, neither loading nor clearing is right.
-        if each.has(Traits::CONTINUES) && before != lowered {
-            let empty = if was_defined { self.out.view_around(index).start } else { index };
-            return Err(self.unwritten(&self.out.uses[empty]));
+        if each.has(Traits::CONTINUES) && *lowered != chosen {
+            return Err(self.unwritten(if was_defined { self.view_around(index).start } else { index }));
+        }
+        *lowered = chosen;
+        Ok(())
+    }
+
+    #[cold]
+    fn unwritten(&self, index: usize) -> Error {
+        let each = &self.uses[index];
+        let (part, role) = (self.out.cells[each.cell as usize], self.out.role_name(self.first_command(), each));
+        self.decl.misuse(self.pass, Some(part.resource as usize), Some(part.range), Problem::ReadBeforeWrite { role })
+    }
+
+    /// Checks two uses of one cell by one pass, between which there can be no barrier.
+    #[inline]
+    fn check_pair(&mut self, earlier: usize, later: usize) -> Result<()> {
+        let (first, second) = (&{ self.uses[earlier] }, &{ self.uses[later] });
+        let is_raster = || self.decl.passes[self.pass].kind == PassKind::Raster;
+        // Invocations of one dispatch, or the draws of one pass, share storage on their own terms.
+        let shared = first.is_storage() && second.is_storage() && (first.command == second.command || is_raster());
+        let harmless = !(first.traits | second.traits).contains(Traits::WRITES);
+        let beside = first.role == Role::Beside || second.role == Role::Beside;
+        if first.state.differs(second.state, Packed::LAYOUT) || !(shared || beside || harmless) {
+            return Err(self.conflict([earlier, later]));
+        }
+        // What one use would discard, the other may need.
+        if shared && first.has(Traits::DISCARDS) != second.has(Traits::DISCARDS) {
+            let view = self.view_around(if first.has(Traits::DISCARDS) { earlier } else { later });
+            self.uses[view].iter_mut().for_each(|each| each.traits -= Traits::DISCARDS);
         }
         Ok(())
     }
 
     #[cold]
-    fn unwritten(&self, each: &Use) -> Error {
-        let (range, problem) =
-            (self.out.cells[each.cell as usize].range, Problem::ReadBeforeWrite { role: self.out.role_name(each) });
-        self.decl.misuse(each.pass as usize, Some(each.resource as usize), Some(range), problem)
-    }
-
-    /// Checks two uses of one cell by one pass, between which there can be no barrier.
-    #[inline(never)]
-    fn check_pair(&mut self, earlier: usize, later: usize) -> Result<()> {
-        let (first, second) = (&{ self.out.uses[earlier] }, &{ self.out.uses[later] });
-        let pass = first.pass as usize;
-        let is_raster = || self.decl.passes[pass].kind == PassKind::Raster;
-        // Invocations of one dispatch, or the draws of one pass, share storage on their own terms.
-        let shared = first.is_storage() && second.is_storage() && (first.command == second.command || is_raster());
-        let harmless = !(first.traits | second.traits).contains(Traits::WRITES);
-        let beside = first.role == Role::Beside || second.role == Role::Beside;
-        if !first.state.differs(second.state, Packed::LAYOUT) && (shared || beside || harmless) {
-            self.out.uses[earlier].traits |= second.traits & Traits::ALONE;
-            // What one use would discard, the other may need.
-            if shared && first.has(Traits::DISCARDS) != second.has(Traits::DISCARDS) {
-                let view = self.out.view_around(if first.has(Traits::DISCARDS) { earlier } else { later });
-                self.out.uses[view].iter_mut().for_each(|each| each.traits -= Traits::DISCARDS);
+    fn conflict(&self, pair: [usize; 2]) -> Error {
+        let [first, second] = pair.map(|index| {
+            let each = &self.uses[index];
+            match (self.out.role_name(self.first_command(), each), each.state.layout()) {
+                (role, Layout::Undefined) => role,
+                (role, layout) => format!("{role} ({layout:?})"),
             }
-            return Ok(());
-        }
-        let name = |each: &Use| match (self.out.role_name(each), each.state.layout()) {
-            (role, Layout::Undefined) => role,
-            (role, layout) => format!("{role} ({layout:?})"),
-        };
-        let problem = Problem::Conflict { first: name(first), second: name(second) };
-        let [a, b] = [earlier, later].map(|index| self.out.range_of(&self.out.uses[self.out.view_around(index)]));
-        Err(self.decl.misuse(pass, Some(first.resource as usize), a.intersection(&b), problem))
+        });
+        let [a, b] = pair.map(|index| self.out.part_of(&self.uses[self.view_around(index)]));
+        self.decl.misuse(
+            self.pass,
+            Some(a.resource as usize),
+            a.range.intersection(&b.range),
+            Problem::Conflict { first, second },
+        )
     }
-}
 
-impl Cell {
-    /// Takes a pass's first use of it.
-    #[inline]
-    fn begin(&mut self, each: &Use, index: usize) {
-        let defined = self.defined | each.has(Traits::WRITES);
-        *self = Cell { pass: each.pass, latest: index as u32, defined, was_defined: self.defined };
-    }
-}
-
-impl Compiled {
     /// The uses of all the cells of the view that the use at `index` is of.
     fn view_around(&self, index: usize) -> std::ops::Range<usize> {
-        let continues = |each: &&Use| each.has(Traits::CONTINUES);
-        let before = self.uses[..=index].iter().rev().take_while(continues).count();
-        index - before..index + 1 + self.uses[index + 1..].iter().take_while(continues).count()
+        let (uses, continues) = (&self.uses[..self.written], |each: &&Use| each.has(Traits::CONTINUES));
+        let before = uses[..=index].iter().rev().take_while(continues).count();
+        index - before..index + 1 + uses[index + 1..].iter().take_while(continues).count()
     }
 }

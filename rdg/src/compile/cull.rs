@@ -1,37 +1,55 @@
 //! Walks back from the frame's outputs to find the passes that matter. Chooses each attachment's store.
 
-use super::{Frame, KEPT, Lowered, OUTPUT, Traits, refill};
+use super::{Frame, KEPT, Lowered, OUTPUT, Traits, Use, refill};
 use crate::graph::NONE;
+use crate::model::Queue;
 use crate::plan::Store;
 
 impl Frame<'_> {
     /// `needed` holds, for each cell, the pass that needs its present contents.
     #[inline(never)]
     pub(super) fn cull(&mut self, needed: &mut Vec<u32>) {
-        let (decl, out, keeps_all) = (self.decl, &mut *self.out, !self.options.cull);
+        let (out, keeps_all) = (&mut *self.out, !self.options.cull);
         refill(needed, out.cells.len(), NONE);
         out.lasting.iter().for_each(|&index| needed[out.all_cells(index as usize)].fill(OUTPUT));
-        let (needed, all_uses, lowered, mut running) = (&mut needed[..], &out.uses[..], &mut out.lowered[..], 0);
-        for (pass, declared) in out.passes.iter_mut().zip(&decl.passes).rev() {
-            let uses = &all_uses[pass.uses.get()];
-            let mut need = (if declared.never_cull | keeps_all { KEPT } else { NONE }, NONE);
-            for each in uses.iter().filter(|each| each.has(Traits::WRITES)) {
-                let user = needed[each.cell as usize];
-                need = if user < need.0 { (user, each.resource) } else { need };
-                if each.has(Traits::ATTACHMENT)
-                    && let Lowered::Attach(_, store) = &mut lowered[each.command as usize]
-                {
-                    *store = if user != NONE || *store == Store::Store { Store::Store } else { Store::DontCare };
-                }
+        if keeps_all {
+            out.passes.iter_mut().for_each(|pass| pass.needed_by = KEPT);
+        }
+        let (needed, mut rest, mut culled, mut queues) =
+            (&mut needed[..], &out.uses[..out.handovers.start as usize], 0, 0);
+        for (index, pass) in out.passes.iter_mut().enumerate().rev() {
+            let uses;
+            (rest, uses) = rest.split_at(pass.uses.start as usize);
+            let mut written = uses.iter().rev().filter(|each| each.has(Traits::WRITES));
+            if let Some(each) = written.find(|each| needed[each.cell as usize] != NONE) {
+                (pass.needed_by, pass.needed_for) = (needed[each.cell as usize], each.cell);
             }
-            (pass.needed_by, pass.needed_for) = need;
-            if pass.runs() {
-                running += 1;
-                for each in uses.iter().filter(|each| each.has(Traits::LOADS | Traits::DISCARDS)) {
-                    needed[each.cell as usize] = if each.has(Traits::LOADS) { each.pass } else { NONE };
+            if pass.draws {
+                choose_stores(uses, needed, &mut out.lowered[self.decl.passes[index].first_command as usize..]);
+            }
+            if !pass.runs() {
+                culled += 1;
+                continue;
+            }
+            queues |= pass.queue as u8;
+            for each in uses {
+                if each.has(Traits::LOADS) {
+                    needed[each.cell as usize] = index as u32;
+                } else if each.has(Traits::DISCARDS) {
+                    needed[each.cell as usize] = NONE;
                 }
             }
         }
-        out.running = running;
+        (out.running, out.is_async) = (out.passes.len() - culled, queues != Queue::Graphics as u8);
+    }
+}
+
+#[inline(always)]
+fn choose_stores(uses: &[Use], needed: &[u32], lowered: &mut [Lowered]) {
+    for each in uses.iter().filter(|each| each.traits.contains(Traits::ATTACHMENT | Traits::WRITES)) {
+        if let Lowered::Attach(_, store) = &mut lowered[each.command as usize] {
+            let is_needed = needed[each.cell as usize] != NONE || *store == Store::Store;
+            *store = if is_needed { Store::Store } else { Store::DontCare };
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! Spells out the edges between the passes that run, which [turns](super::turn) imply. Only an explanation or an
+//! Spells out the edges between the passes that run, which [turns](super::round) imply. Only an explanation or an
 //! unusual order needs them.
 
-use super::{Buckets, Compiled, Packed, Traits};
+use super::round::goes_with;
+use super::{Buckets, Compiled, Packed, Traits, Use};
 use crate::graph::{NONE, Structure};
-use crate::plan::Hazard;
+use crate::plan::{Hazard, Origin};
 
 /// Why a pass follows another. There may be several between two passes.
 #[derive(Clone, Copy, Debug)]
@@ -15,13 +16,27 @@ pub(super) struct Edge {
     pub attachment: bool,
 }
 
-pub(super) struct Edges<'a> {
-    compiled: &'a Compiled,
-    /// By turn, the passes that take it.
-    members: Buckets,
-    /// By turn, its [writer](super::Turn::writer), which a long line of readers would take quadratic time to look for.
-    writers: Vec<u32>,
-    ordered: Buckets,
+/// The passes of a cell's latest turns.
+#[derive(Clone, Default)]
+struct Users {
+    /// The last to have it alone, and whether that only drew to it.
+    writer: Option<(u32, bool)>,
+    /// The present turn of readers since then, their state, and the turn of readers before them.
+    readers: Vec<u32>,
+    state: Packed,
+    earlier: Vec<u32>,
+}
+
+impl Users {
+    fn take(&mut self, own: u32, each: &Use) {
+        if each.has(Traits::ALONE) {
+            let only_draws = self.writer.is_none_or(|(pass, draws)| pass != own || draws);
+            *self = Users { writer: Some((own, only_draws && each.has(Traits::DRAWN))), ..Users::default() };
+        } else {
+            self.readers.push(own);
+            self.state |= each.state;
+        }
+    }
 }
 
 impl Compiled {
@@ -30,53 +45,48 @@ impl Compiled {
         let running = structure.edges.iter().filter(|(earlier, _)| self.passes[*earlier as usize].runs());
         ordered.fill(self.passes.len(), running.map(|&(earlier, later)| (later, earlier)));
     }
-}
 
-impl<'a> Edges<'a> {
-    pub fn new(structure: &Structure, compiled: &'a Compiled) -> Edges<'a> {
-        let (mut members, mut ordered) = <(Buckets, Buckets)>::default();
-        let running = compiled.passes.iter().filter(|pass| pass.runs()).flat_map(|pass| pass.uses.get());
-        members.fill(
-            compiled.frame_turns.end as usize,
-            running.map(|each| (compiled.takes[each].turn, compiled.uses[each].pass)),
-        );
-        compiled.list_ordered(structure, &mut ordered);
-        let mut writers = Vec::new();
-        for (index, turn) in (0..compiled.frame_turns.end).zip(&compiled.turns) {
-            writers.push(if turn.is_alone() { index } else { writers[turn.prior as usize] });
-        }
-        Edges { compiled, members, writers, ordered }
-    }
-
-    /// The edges into a pass.
-    pub fn ending_at(&self, pass: usize) -> Vec<Edge> {
-        let (Compiled { turns, uses, takes, passes, .. }, mut edges) = (self.compiled, Vec::new());
-        if !passes[pass].runs() {
-            return edges;
-        }
-        for (each, take) in passes[pass].uses.get().map(|index| (&uses[index], takes[index])) {
-            let mut add =
-                |from, hazard, attachment| edges.push(Edge { from, resource: each.resource, hazard, attachment });
-            let (prior, writes) = (&turns[take.prior as usize], each.state.writes());
-            let writer = &turns[self.writers[take.prior as usize] as usize];
-            if writer.first.pass() != NONE {
-                let hazard =
-                    if writes && !each.has(Traits::READS) { Hazard::WriteAfterWrite } else { Hazard::ReadAfterWrite };
-                add(writer.first.pass(), hazard, writes && (each.traits & writer.traits).contains(Traits::DRAWN));
+    /// The edges into each pass in turn.
+    pub(super) fn edges(&self, structure: &Structure) -> impl Iterator<Item = Vec<Edge>> {
+        let (mut cells, mut ordered) = (vec![Users::default(); self.cells.len()], Buckets::default());
+        self.list_ordered(structure, &mut ordered);
+        self.passes.iter().enumerate().map(move |(index, pass)| {
+            let mut edges = Vec::new();
+            if !pass.runs() {
+                return edges;
             }
-            let mut readers = if prior.is_alone() { NONE } else { take.prior };
-            while let Some(turn) = turns.get(readers as usize) {
-                let hazard = match turn.state.differs(each.state, Packed::QUEUE) {
-                    _ if each.has(Traits::ALONE) => Hazard::WriteAfterRead,
-                    true => Hazard::Queue,
-                    false => Hazard::Layout,
-                };
-                self.members.get(readers as usize).iter().for_each(|&reader| add(reader, hazard, false));
-                readers = turn.sibling;
+            for each in self.uses_of(index) {
+                let (users, writes) = (&mut cells[each.cell as usize], each.state.writes());
+                let resource = self.resource_of(each);
+                let is_transient = structure.resources[resource as usize].origin == Origin::Transient;
+                let may_share = is_transient && users.writer.is_some() && users.earlier.is_empty();
+                if !users.readers.is_empty()
+                    && (each.has(Traits::ALONE) || !goes_with(users.state, each.state, may_share))
+                {
+                    (users.earlier, users.state) = (std::mem::take(&mut users.readers), Packed::empty());
+                }
+                let mut add = |from, hazard, attachment| edges.push(Edge { from, resource, hazard, attachment });
+                if let Some((writer, draws)) = users.writer {
+                    let hazard = if writes && !each.has(Traits::READS) {
+                        Hazard::WriteAfterWrite
+                    } else {
+                        Hazard::ReadAfterWrite
+                    };
+                    add(writer, hazard, writes && draws && each.has(Traits::DRAWN));
+                }
+                for &reader in &users.earlier {
+                    let hazard = match self.passes[reader as usize].queue == pass.queue {
+                        _ if each.has(Traits::ALONE) => Hazard::WriteAfterRead,
+                        true => Hazard::Layout,
+                        false => Hazard::Queue,
+                    };
+                    add(reader, hazard, false);
+                }
             }
-        }
-        let ordered = |&from| Edge { from, resource: NONE, hazard: Hazard::Order, attachment: false };
-        edges.extend(self.ordered.get(pass).iter().map(ordered));
-        edges
+            self.uses_of(index).iter().for_each(|each| cells[each.cell as usize].take(index as u32, each));
+            let order = |&from| Edge { from, resource: NONE, hazard: Hazard::Order, attachment: false };
+            edges.extend(ordered.get(index).iter().map(order));
+            edges
+        })
     }
 }

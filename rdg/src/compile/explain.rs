@@ -1,7 +1,7 @@
 //! Writes a compiled frame out as a [`Plan`].
 
-use super::dependencies::{Edge, Edges};
-use super::{Barrier, Compiled, KEPT, Lowered, OUTPUT, Role, Step};
+use super::dependencies::Edge;
+use super::{Barrier, Compiled, KEPT, Lowered, OUTPUT, Part, Role, Step};
 use crate::graph::{NONE, Span, Structure};
 use crate::model::{Layout, Profile, State};
 use crate::plan::{self, Fate, Plan};
@@ -17,6 +17,8 @@ pub(crate) fn explain(structure: &Structure, compiled: &Compiled, profile: &Prof
         .map(|scope| plan::Scope { name: structure.name(scope.name).into(), parent: index(scope.parent) });
     let mut resources: Vec<_> =
         (0..structure.resources.len()).map(|index| resource(structure, compiled, index)).collect();
+    let persistent = resources.iter_mut().filter(|resource| resource.origin == plan::Origin::Persistent);
+    persistent.zip(compiled.exits()).for_each(|(resource, (rests, _))| resource.exit = rests.to_vec());
     for handover in &structure.handovers {
         let binding = &structure.bindings[handover.binding as usize];
         let layout = if binding.range.aspects.is_empty() { Layout::Undefined } else { handover.state.layout };
@@ -24,9 +26,8 @@ pub(crate) fn explain(structure: &Structure, compiled: &Compiled, profile: &Prof
             plan::Handover { range: binding.range, state: State { layout, ..handover.state }, family: handover.family };
         resources[binding.resource as usize].handovers.push(handover);
     }
-    let edges = Edges::new(structure, compiled);
     let mut passes: Vec<_> =
-        (0..structure.passes.len()).map(|index| pass(structure, compiled, index, edges.ending_at(index))).collect();
+        compiled.edges(structure).enumerate().map(|(index, edges)| pass(structure, compiled, index, edges)).collect();
     compiled.merges.iter().for_each(|&(pass, merge)| passes[pass as usize].merge = Some(merge));
     let submissions = compiled.submissions.iter().enumerate().map(|(place, submission)| plan::Submission {
         queue: submission.queue,
@@ -48,13 +49,14 @@ pub(crate) fn explain(structure: &Structure, compiled: &Compiled, profile: &Prof
 
 fn pass(structure: &Structure, compiled: &Compiled, place: usize, mut edges: Vec<Edge>) -> plan::Pass {
     let (declared, pass) = (&structure.passes[place], &compiled.passes[place]);
-    let uses = compiled.views_of(place).map(|(each, range)| plan::Use {
-        resource: each.resource as usize,
+    let first_command = declared.first_command as usize;
+    let uses = compiled.views_of(place).map(|(each, Part { resource, range })| plan::Use {
+        resource: resource as usize,
         range,
-        role: compiled.role_name(each).replace('`', ""),
+        role: compiled.role_name(first_command, each).replace('`', ""),
         state: each.state.state(),
         effect: each.traits.effect(),
-        ops: match (each.role, compiled.lowered[each.command as usize]) {
+        ops: match (each.role, compiled.lowered[first_command + each.command as usize]) {
             (Role::Attachment, Lowered::Attach(load, store)) => Some((load, store)),
             _ => None,
         },
@@ -67,7 +69,7 @@ fn pass(structure: &Structure, compiled: &Compiled, place: usize, mut edges: Vec
         hazard: edge.hazard,
         resource: index(edge.resource),
     });
-    let resource = pass.needed_for as usize;
+    let resource = compiled.cells.get(pass.needed_for as usize).map_or(0, |cell| cell.resource as usize);
     let fate = match pass.needed_by {
         NONE => Fate::Culled,
         KEPT if declared.never_cull => Fate::NeverCull,
@@ -81,19 +83,18 @@ fn pass(structure: &Structure, compiled: &Compiled, place: usize, mut edges: Vec
 }
 
 fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::Resource {
-    let (declared, resource) = (&structure.resources[place], &compiled.resources[place]);
-    let block = &compiled.blocks[place];
+    let (declared, block) = (&structure.resources[place], &compiled.blocks[place]);
     let crate::error::Place { name, source } = structure.place(&declared.label);
     plan::Resource {
         name,
         source,
         desc: declared.desc,
         origin: declared.origin,
-        usage: resource.usage,
-        concurrent: declared.concurrent || resource.is_shared,
+        usage: block.usage,
+        concurrent: declared.concurrent || block.is_shared(),
         gated: declared.gated,
         entry: structure.entries[declared.entry.get()].to_vec(),
-        exit: compiled.exits[resource.exit.get()].to_vec(),
+        exit: Vec::new(),
         handovers: Vec::new(),
         memory: (block.needs.size > 0).then_some(plan::Placement {
             heap: block.heap as usize,
@@ -106,7 +107,11 @@ fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::R
 
 fn batches(compiled: &Compiled, steps: Span) -> Vec<plan::Batch> {
     let mut batches: Vec<plan::Batch> = Vec::new();
-    let call = |barriers: Span| compiled.barriers[barriers.get()].iter().map(barrier).collect();
+    let call = |call: u32| {
+        let mut barriers: Vec<_> = compiled.call(call).map(|each| barrier(compiled, each)).collect();
+        barriers.reverse();
+        barriers
+    };
     for &step in &compiled.steps[steps.get()] {
         let (Step::Before { level, .. } | Step::Group { level, .. } | Step::After { level, .. }) = step;
         if batches.last().is_none_or(|batch| batch.level != level) {
@@ -114,15 +119,17 @@ fn batches(compiled: &Compiled, steps: Span) -> Vec<plan::Batch> {
         }
         let batch = batches.last_mut().expect("one was just pushed");
         match step {
-            Step::Before { barriers, .. } => batch.before = call(barriers),
+            Step::Before { call: own, .. } => batch.before = call(own),
             Step::Group { leader, .. } => batch.groups.push(compiled.group(leader).collect()),
-            Step::After { barriers, .. } => batch.after = call(barriers),
+            Step::After { call: own, .. } => batch.after = call(own),
         }
     }
     batches
 }
 
-fn barrier(&Barrier { src, dst, part, transfer, earlier, later, hazard }: &Barrier) -> plan::Barrier {
-    let (target, src, dst) = (index(part.resource).map(|resource| (resource, part.range)), src.state(), dst.state());
-    plan::Barrier { target, src, dst, transfer, hazard, earlier: index(earlier), later: index(later) }
+fn barrier(compiled: &Compiled, barrier: &Barrier) -> plan::Barrier {
+    let (Barrier { src, dst, earlier, later, .. }, extent) = (*barrier, compiled.extent_of(barrier));
+    let target = extent.map(|extent| (extent.part.resource as usize, extent.part.range));
+    let (src, dst, transfer) = (src.state(), dst.state(), extent.and_then(|extent| extent.transfer));
+    plan::Barrier { target, src, dst, transfer, hazard: barrier.hazard(), earlier: index(earlier), later: index(later) }
 }

@@ -3,11 +3,10 @@
 //! Resources that are described alike are of one *kind*, which is checked and measured once and then remembered.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::{Block, Frame, Kind, Measure, Part, Requirements, Resource, check_desc, refill};
-use crate::error::{Problem, Result};
-use crate::graph::{NONE, ResourceDecl};
+use super::{Frame, Kind, Part, Requirements, check_desc, room};
+use crate::error::Result;
+use crate::graph::{Declaration, NONE, ResourceDecl};
 use crate::model::{Desc, Profile, Range, Usage};
 use crate::plan::Origin;
 
@@ -15,14 +14,25 @@ use crate::plan::Origin;
 const MAX_KINDS: usize = 4096;
 
 /// A description, an origin and whether it is gated.
-type Key = [u64; 3];
+type Key = (u64, u64, u64);
+
+/// Resources that one image could serve.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Species {
+    /// No bytes, unless they are transient and used.
+    pub needs: Requirements,
+    pub index: u32,
+    pub usage: Usage,
+}
 
 #[derive(Default)]
 pub(super) struct Kinds {
-    known: FxHashMap<Key, (Kind, Resource, Range)>,
-    /// By kind, for each usage that has been inferred: the species, and its needs.
-    needs: Vec<SmallVec<[(Usage, u32, Requirements); 2]>>,
-    species: u32,
+    known: FxHashMap<Key, (Kind, Range)>,
+    /// By kind and inferred usage.
+    species: FxHashMap<u64, Species>,
+    /// Some of them with their keys, each at a place that its key gives.
+    recent: Vec<(u64, Species)>,
     /// Every class of memory that any kind has needed.
     pub classes: Vec<u32>,
 }
@@ -33,117 +43,96 @@ fn key_of(&ResourceDecl { desc, origin, gated, .. }: &ResourceDecl) -> Key {
     match desc {
         Desc::Texture(desc) => {
             let [a, b, c, d, e]: [u32; 5] = bytemuck::cast(desc);
-            bytemuck::cast([a, b, c, d, e, tail(false)])
+            (bytemuck::cast([a, b]), bytemuck::cast([c, d]), bytemuck::cast([e, tail(false)]))
         }
-        Desc::Buffer { size, usage } => [size, usage.bits().into(), bytemuck::cast([0, tail(true)])],
+        Desc::Buffer { size, usage } => (size, usage.bits().into(), bytemuck::cast([0, tail(true)])),
     }
+}
+
+/// Of the species of a resource that passes use with `usage`, if any do.
+#[inline(always)]
+pub(super) fn species_key(kind: Kind, usage: Option<Usage>) -> u64 {
+    u64::from(kind.index) << 32 | u64::from(usage.map_or(NONE, |usage| usage.bits()))
+}
+
+#[inline(always)]
+fn place_of(key: u64) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
 }
 
 impl Kinds {
     pub fn is_full(&self) -> bool {
-        self.needs.len() > MAX_KINDS
+        self.known.len() > MAX_KINDS
+    }
+
+    /// None if it is not at hand.
+    #[inline(always)]
+    pub fn recent_species(&self, key: u64) -> Option<&Species> {
+        self.recent.get(place_of(key)).filter(|recent| recent.0 == key).map(|recent| &recent.1)
+    }
+
+    /// Brings a species to hand.
+    pub fn recall(&mut self, key: u64, make: impl FnOnce() -> Result<(Usage, Requirements)>) -> Result<()> {
+        let species = match self.species.get(&key) {
+            Some(&known) => known,
+            None => self.add_species(key, make)?,
+        };
+        room(&mut self.recent, 256, (key, species))[place_of(key)] = (key, species);
+        Ok(())
+    }
+
+    fn add_species(&mut self, key: u64, make: impl FnOnce() -> Result<(Usage, Requirements)>) -> Result<Species> {
+        let (index, (usage, needs)) = (self.species.len() as u32, make()?);
+        if needs.size > 0 && !self.classes.contains(&needs.class) {
+            self.classes.push(needs.class);
+            // Then the order of a plan's heaps does not depend on earlier frames.
+            self.classes.sort_unstable();
+        }
+        Ok(*self.species.entry(key).or_insert(Species { index, usage, needs }))
     }
 }
 
 impl Frame<'_> {
     #[inline(never)]
     pub(super) fn list_resources(&mut self, kinds: &mut Kinds) -> Result<()> {
-        let (decl, mut first) = (self.decl, 0);
-        self.out.resources.clear();
-        self.out.kinds.clear();
-        self.out.cells.clear();
-        self.out.lasting.clear();
-        while let Some((declared, rest)) = decl.resources[first..].split_first() {
-            let key = key_of(declared);
-            let end = first + 1 + rest.iter().take_while(|next| key_of(next) == key).count();
-            let &(kind, resource, range) = match kinds.known.get(&key) {
-                Some(known) => known,
-                None => self.add_kind(first, kinds)?,
+        let (decl, out, count) = (self.decl, &mut *self.out, self.decl.resources.len());
+        out.kinds.resize(count, Kind { index: 0, telling_bits: 0 });
+        out.cells.resize(count, Part { resource: 0, range: Range::default() });
+        out.lasting.clear();
+        let (declared, own_kinds, cells, mut index) =
+            (&decl.resources[..], &mut out.kinds[..count], &mut out.cells[..count], 0);
+        while index < count {
+            let (key, start) = (key_of(&declared[index]), index);
+            let (kind, range) = match kinds.known.get(&key) {
+                Some(&known) => known,
+                None => kinds.add(decl, index, self.profile)?,
             };
-            let run = first as u32..end as u32;
-            self.out.kinds.extend(run.clone().map(|_| kind));
-            self.out.resources.extend(run.clone().map(|_| resource));
-            self.out.cells.extend(run.clone().map(|resource| Part { resource, range }));
-            if !resource.is_transient {
-                self.out.lasting.extend(run);
+            loop {
+                (own_kinds[index], cells[index]) = (kind, Part { resource: index as u32, range });
+                index += 1;
+                if index == count || key_of(&declared[index]) != key {
+                    break;
+                }
             }
-            first = end;
+            if declared[start].origin != Origin::Transient {
+                out.lasting.extend(start as u32..index as u32);
+            }
         }
         Ok(())
-    }
-
-    #[cold]
-    fn add_kind<'k>(
-        &self,
-        index: usize,
-        Kinds { known, needs, .. }: &'k mut Kinds,
-    ) -> Result<&'k (Kind, Resource, Range)> {
-        let declared @ ResourceDecl { desc, origin, .. } = &self.decl.resources[index];
-        check_desc(desc, &self.profile.limits)
-            .map_err(|problem| self.decl.misuse(usize::MAX, Some(index), None, problem))?;
-        let telling_bits = match desc {
-            Desc::Buffer { .. } => 255,
-            desc if desc.is_volume() => u32::MAX,
-            Desc::Texture(_) => 0,
-        };
-        let (usage, kind, is_transient) =
-            (desc.usage(), Kind { index: needs.len() as u32, telling_bits }, *origin == Origin::Transient);
-        needs.push(SmallVec::new());
-        let resource = Resource { usage, is_transient, grid: NONE, ..Resource::default() };
-        Ok(known.entry(key_of(declared)).or_insert((kind, resource, desc.range())))
-    }
-
-    /// Gives each resource its block. Returns the bytes of all.
-    #[inline(never)]
-    pub(super) fn measure(&mut self, measure: Measure, kinds: &mut Kinds) -> Result<u64> {
-        let (decl, profile, out) = (self.decl, self.profile, &mut *self.out);
-        let (mut total, mut last) = (0, (NONE, (Usage::empty(), 0, Requirements::default())));
-        refill(&mut out.blocks, out.resources.len(), Block::UNUSED);
-        let resources = out.resources.iter_mut().zip(&out.kinds).zip(&mut out.blocks).enumerate();
-        for (index, ((resource, kind), block)) in resources {
-            if !resource.is_transient || resource.traits.is_empty() {
-                continue;
-            }
-            // An image needs some usage, even if its passes name only a layout.
-            let mut usage = if resource.usage.is_empty() { Usage::SAMPLED } else { resource.usage };
-            usage.set(Usage::CONCURRENT, resource.is_shared);
-            if (kind.index, usage) != (last.0, last.1.0) {
-                let needs = match kinds.needs[kind.index as usize].iter().find(|known| known.0 == usage) {
-                    Some(&known) => known,
-                    None => (kinds.add_needs(kind.index, decl.resources[index].desc, usage, measure, profile))
-                        .map_err(|problem| decl.misuse(usize::MAX, Some(index), None, problem))?,
-                };
-                last = (kind.index, needs);
-            }
-            (resource.usage, block.species, block.needs) = last.1;
-            total += block.needs.size;
-        }
-        Ok(total)
     }
 }
 
 impl Kinds {
     #[cold]
-    fn add_needs(
-        &mut self,
-        kind: u32,
-        desc: Desc,
-        usage: Usage,
-        measure: Measure,
-        profile: &Profile,
-    ) -> Result<(Usage, u32, Requirements), Problem> {
-        let needs = match desc {
-            Desc::Buffer { size, .. } => Requirements::of_buffer(size),
-            Desc::Texture(desc) => measure(&desc.with_usage(usage))?,
+    fn add(&mut self, decl: &Declaration, index: usize, profile: &Profile) -> Result<(Kind, Range)> {
+        let declared @ ResourceDecl { desc, .. } = &decl.resources[index];
+        check_desc(desc, &profile.limits).map_err(|problem| decl.misuse(usize::MAX, Some(index), None, problem))?;
+        let telling_bits = match desc {
+            Desc::Buffer { .. } => 255,
+            desc if desc.is_volume() => u32::MAX,
+            Desc::Texture(_) => 0,
         };
-        Problem::within("its size in bytes", needs.size, profile.limits.allocation)?;
-        self.needs[kind as usize].push((usage, self.species, needs));
-        self.species += 1;
-        if !self.classes.contains(&needs.class) {
-            self.classes.push(needs.class);
-            // Then the order of a plan's heaps does not depend on earlier frames.
-            self.classes.sort_unstable();
-        }
-        Ok((usage, self.species - 1, needs))
+        let kind = Kind { index: self.known.len() as u32, telling_bits };
+        Ok(*self.known.entry(key_of(declared)).or_insert((kind, desc.range())))
     }
 }

@@ -3,200 +3,314 @@
 //! Passes that follow each other on one asynchronous queue are a *branch*, with one fork and one join, since each wait
 //! costs a submission. Graphics passes that come after a branch stay after its fork, so that it has work to overlap.
 
-use std::hint::select_unpredictable;
+use super::round::{Round, Rounds, Track, Turn};
+use super::timetable::{Batch, Timetable};
+use super::{Buckets, Compiled, Frame, Options, Packed, Part, Pass, Role, Time, Traits, Use, refill, room, schedule};
+use crate::graph::{Declaration, NONE};
+use crate::model::{Access, Layout, Queue, Stages, State, Usage};
+use crate::plan::{Merge, Origin};
 
-use super::{Block, Buckets, Compiled, Frame, Packed, Pass, Take, Time, Turn, schedule};
-use crate::graph::NONE;
-use crate::model::Queue;
-
-/// What some passes on one queue must follow besides their turns.
-struct Run<'a> {
-    queue: Queue,
-    /// The least level.
-    floor: u32,
+/// Places one pass after another.
+pub(super) struct Placer<'a> {
+    pub decl: &'a Declaration,
+    pub options: &'a Options,
+    pub passes: &'a mut [Pass],
+    pub uses: &'a [Use],
+    cells: &'a [Part],
+    pub merges: &'a mut Vec<(u32, Merge)>,
+    pub tracks: &'a mut [Track],
+    pub past: &'a mut Vec<Round>,
+    /// By cell that is shared, its last reader on each queue.
+    sharers: &'a mut [[Time; 3]],
+    timetable: &'a mut Timetable,
     /// By pass, those that order-only edges put before it.
     ordered: Option<&'a Buckets>,
-    crossings: &'a mut Vec<(u32, u32)>,
-}
-
-impl<'a> Run<'a> {
-    #[inline]
-    fn ordered_before(&self, pass: u32) -> &'a [u32] {
-        self.ordered.map_or(&[], |ordered| ordered.get(pass as usize))
-    }
+    /// The queue of the present passes, and their least level.
+    queue: Queue,
+    pub floor: u32,
+    /// By queue, the level that the present pass must wait for.
+    awaited: [u32; 3],
 }
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn assign_levels(
-        &mut self,
-        schedule::Scratch { order, windows, ordered, crossings }: &mut schedule::Scratch,
-    ) {
-        let options = self.options;
+    pub(super) fn assign_levels(&mut self, scratch: &mut schedule::Scratch) {
+        let schedule::Scratch { order, windows, ordered, rounds, sharers, timetable, .. } = scratch;
+        let (decl, options, is_async) = (self.decl, self.options, self.out.is_async);
+        self.enter(rounds);
+        timetable.reset(order.len(), is_async);
+        let Compiled { passes, uses, cells, merges, .. } = &mut *self.out;
+        let mut placer = Placer {
+            decl,
+            options,
+            passes,
+            uses,
+            cells,
+            merges,
+            sharers: room(sharers, if is_async { rounds.tracks.len() } else { 0 }, [Time::START; 3]),
+            tracks: &mut rounds.tracks,
+            past: &mut rounds.past,
+            timetable,
+            ordered: (!decl.edges.is_empty()).then_some(&*ordered),
+            queue: Queue::Graphics,
+            floor: 1,
+            awaited: [0; 3],
+        };
         let mut random = options.shuffle.map(fastrand::Rng::with_seed);
         let in_order = !options.reorder || random.is_some();
         let may_wait = in_order || options.full_barriers || !windows.is_empty();
         let (mut top, mut windows) = (0, windows.iter().peekable());
-        self.unschedule();
-        crossings.clear();
-        let ordered = (!self.decl.edges.is_empty()).then_some(&*ordered);
-        let mut run = Run { queue: Queue::Graphics, floor: 1, ordered, crossings };
         let (mut position, mut rest) = (0, &order[..]);
         while let Some(&first) = rest.first() {
-            let passes = &self.out.passes[..];
-            run.queue = passes[first as usize].queue;
-            let other = |&pass: &u32| passes[pass as usize].queue != run.queue;
-            let length = self.out.is_async.then(|| rest.iter().position(other)).flatten().unwrap_or(rest.len());
+            placer.queue = placer.passes[first as usize].queue;
+            let other = |&pass: &u32| placer.passes[pass as usize].queue != placer.queue;
+            let length = is_async.then(|| rest.iter().position(other)).flatten().unwrap_or(rest.len());
             let members = rest.split_off(..length).expect("it is a part of the rest");
-            if run.queue != Queue::Graphics {
-                run.floor = run.floor.max(self.out.fork(members, &mut run) + 1);
-            }
+            let fork = (placer.queue != Queue::Graphics).then(|| placer.fork(members));
             for piece in members.chunks(if may_wait { 1 } else { length }) {
                 let mut apart = || random.as_mut().is_some_and(|random| random.u8(..4) == 0);
                 if windows.next_if_eq(&&position).is_some() || options.full_barriers || apart() {
-                    run.floor = top + 1;
+                    placer.floor = top + 1;
                 }
-                let level = self.place_all(piece, &mut run);
+                let level = placer.place_all(piece);
                 (top, position) = (top.max(level), position + 1);
-                run.floor = if in_order { level } else { run.floor };
+                placer.floor = if in_order { level } else { placer.floor };
             }
-            if run.queue != Queue::Graphics {
-                let passes = &mut self.out.passes;
-                let last = members.iter().copied().max_by_key(|&pass| passes[pass as usize].level).unwrap_or(first);
-                members.iter().for_each(|&pass| passes[pass as usize].join = last);
-            }
+            fork.into_iter().for_each(|fork| placer.join(members, fork));
         }
         self.out.closing = top + 1;
-        let end = Time::new(top + 1, NONE);
-        self.out.turns[self.out.closing_turns.get()].iter_mut().for_each(|turn| (turn.first, turn.last) = (end, end));
+        timetable.close(top + 1);
+        self.leave(rounds);
     }
 
-    /// Undoes an earlier schedule, if there is one.
-    fn unschedule(&mut self) {
-        let out = &mut *self.out;
-        if out.closing > 0 {
-            for turn in &mut out.turns[out.frame_turns.get()] {
-                (turn.first, turn.last) = (Time::new(NONE, NONE), Time::START);
-            }
-            for (pass, merge) in out.merges.drain(..) {
-                (out.passes[pass as usize].leader, out.passes[merge.with].follower) = (pass, NONE);
-            }
-            for block in &mut out.blocks {
-                *block = Block { needs: block.needs, species: block.species, ..Block::UNUSED };
+    /// Starts each cell as it comes into the frame.
+    fn enter(&mut self, Rounds { tracks, past }: &mut Rounds) {
+        let (decl, out) = (self.decl, &mut *self.out);
+        // There may have been an earlier schedule.
+        for (pass, merge) in out.merges.drain(..) {
+            (out.passes[pass as usize].leader, out.passes[merge.with].follower) = (pass, NONE);
+        }
+        refill(tracks, out.cells.len(), Track::NEW);
+        past.clear();
+        for index in out.lasting.iter().map(|&index| index as usize) {
+            let rests = decl.entries[decl.resources[index].entry.get()].iter();
+            for rest in rests.filter(|rest| rest.defined || rest.layout != Layout::Undefined) {
+                out.for_each_cell(index, rest.range, |cell| tracks[cell].round = Round::entry(rest.layout));
             }
         }
     }
 
+    /// Hands cells over, readies read-backs for the host, and brings back what another queue had last.
+    fn leave(&self, Rounds { tracks, past }: &mut Rounds) {
+        let (decl, out, end) = (self.decl, &*self.out, Time::new(self.out.closing, NONE));
+        let mut close = |track: &mut Track, each: Use| {
+            if !each.has(Traits::ALONE) {
+                track.admit(&each, false, past);
+            }
+            track.take(&each, end, past);
+        };
+        for mut each in out.uses[out.handovers.get()].iter().copied() {
+            // With no stage to wait, the next frame could not chain to the transition.
+            let stages = if each.state.intersects(Packed::STAGES) { Packed::empty() } else { Packed::ALL_COMMANDS };
+            each.state |= stages;
+            close(&mut tracks[each.cell as usize], each);
+        }
+        for &resource in &out.lasting {
+            let is_read_back = decl.resources[resource as usize].origin == Origin::Readback;
+            for cell in out.all_cells(resource as usize).filter(|_| is_read_back || out.is_async) {
+                let left = tracks[cell].round.last_turn().state;
+                let (state, traits) = match left.queue_index() {
+                    _ if is_read_back => {
+                        (Packed::of(State::new(Stages::HOST, Access::HOST_READ, Layout::Undefined)), Traits::empty())
+                    }
+                    1.. => (Packed::ANYTHING | (left & Packed::LAYOUT), Traits::ALONE),
+                    0 => continue,
+                };
+                close(
+                    &mut tracks[cell],
+                    Use::new(state, Usage::empty(), Role::Handover, traits, NONE, 0).on(Queue::Graphics),
+                );
+            }
+        }
+    }
+}
+
+impl Placer<'_> {
     /// Returns the highest of their levels.
     #[inline]
-    fn place_all(&mut self, mut members: &[u32], run: &mut Run) -> u32 {
+    fn place_all(&mut self, mut members: &[u32]) -> u32 {
         let mut top = 0;
         loop {
-            let Compiled { passes, takes, turns, .. } = &mut *self.out;
-            if run.ordered.is_none() {
-                top = top.max(place_plain(&mut members, passes, takes, turns, run));
+            if self.ordered.is_none() && members.first().is_some_and(|&next| !self.passes[next as usize].draws) {
+                let first = self.timetable.index(self.queue as usize, 0);
+                let (batches, floor) = (&mut self.timetable.batches[first..], Time::new(self.floor - 1, 0));
+                top =
+                    top.max(place_plain(&mut members, floor, self.passes, self.uses, self.tracks, self.past, batches));
             }
             let Some(&pass) = members.split_off_first() else { return top };
-            top = top.max(self.place(pass, run));
+            top = top.max(self.place(pass));
         }
     }
 
     /// Places a pass that may wait for another queue or go on in a render pass, and returns its level.
     #[inline(never)]
-    fn place(&mut self, index: u32, run: &mut Run) -> u32 {
-        let (out, own) = (&*self.out, Packed::empty().on(run.queue));
-        let (uses, turns) = (out.passes[index as usize].uses, &out.turns[..]);
-        // What rendering can order by itself is left out of `latest`.
-        let (mut latest, mut drawn, mut host) = (Time::START, Time::START, Time::START);
-        for take in &out.takes[uses.get()] {
-            let (prior, draws) = (&turns[take.prior as usize], turns[take.turn as usize].is_drawn());
-            if prior.is_far(own) {
-                for turn in prior.family(turns).filter(|turn| turn.last != Time::START) {
-                    latest = latest.max(out.follow(turn.last.pass(), index, run.crossings));
+    fn place(&mut self, index: u32) -> u32 {
+        let Pass { uses, draws, .. } = self.passes[index as usize];
+        let uses = &self.uses[uses.get()];
+        let (mut latest, mut is_far) = (Time::START, self.ordered.is_some());
+        for each in uses {
+            let round = &self.tracks[each.cell as usize].round;
+            is_far |= round.bars(each);
+            // What rendering can order by itself is left out.
+            if !round.is_drawn_over(each) || round.has_readers() {
+                latest = latest.or_later(round.time_before(each));
+            }
+        }
+        if is_far {
+            latest = latest.max(self.reach(index, uses));
+        }
+        let (level, leads) = if draws { self.merge(index, uses, latest) } else { (latest.level() + 1, true) };
+        let now = Time::new(if leads { level.max(self.floor) } else { level }, index);
+        take_all(uses, now, self.tracks, self.past);
+        if is_far {
+            self.note_far(uses, now);
+        }
+        let batch = self.timetable.index(self.queue as usize, now.level());
+        self.timetable.batches[batch].groups += u32::from(leads);
+        self.passes[index as usize].level = now.level();
+        now.level()
+    }
+
+    fn is_transient(&self, each: &Use) -> bool {
+        self.decl.resources[self.cells[each.cell as usize].resource as usize].origin == Origin::Transient
+    }
+
+    /// The last pass of the turn before that of `each`, on each queue that it is on.
+    #[inline]
+    fn before(&self, each: &Use) -> [Time; 3] {
+        let round = &self.tracks[each.cell as usize].round;
+        let Turn { state, last, .. } =
+            if round.is_ended_by(each, self.is_transient(each)) { round.reading_turn() } else { round.lead_turn() };
+        if state.is_shared() {
+            return self.sharers[each.cell as usize];
+        }
+        std::array::from_fn(|queue| if queue == state.queue_index() { last } else { Time::START })
+    }
+
+    /// Deals with the uses that their rounds bar and with order-only edges, and returns the time that they must follow.
+    #[cold]
+    #[inline(never)]
+    fn reach(&mut self, index: u32, uses: &[Use]) -> Time {
+        let mut latest = [Time::START; 3];
+        for each in uses {
+            let cell = each.cell as usize;
+            if !self.tracks[cell].round.bars(each) {
+                continue;
+            }
+            let before = self.before(each);
+            latest = std::array::from_fn(|queue| latest[queue].or_later(before[queue]));
+            if !each.has(Traits::ALONE) {
+                let (is_transient, track) = (self.is_transient(each), &mut self.tracks[cell]);
+                let Round { readers, last, .. } = track.round;
+                track.admit(each, is_transient, self.past);
+                if track.round.readers.is_shared() && !readers.is_shared() {
+                    self.sharers[cell] = [Time::START; 3];
+                    self.sharers[cell][readers.queue_index()] = last;
+                    track.usage |= Usage::CONCURRENT;
                 }
-            } else if draws && prior.is_drawn() {
-                drawn = drawn.max(prior.last);
-            } else {
-                latest = latest.max(prior.last);
-            }
-            if draws && prior.writer(turns).is_drawn() {
-                host = host.max(prior.writer(turns).last);
             }
         }
-        for &earlier in run.ordered_before(index) {
-            latest = latest.max(out.follow(earlier, index, run.crossings));
+        for &earlier in self.ordered.map_or(&[][..], |ordered| ordered.get(index as usize)) {
+            let Pass { queue, level, .. } = self.passes[earlier as usize];
+            latest[queue as usize] = latest[queue as usize].max(Time::new(level, earlier));
         }
-        let merges = host != Time::START && self.merge(index as usize, host, run.floor, latest);
-        let level = if merges { host.level() } else { run.floor.max(latest.max(drawn).level() + 1) };
-        self.out.passes[index as usize].level = level;
-        note_time(&self.out.takes[uses.get()], &mut self.out.turns, Time::new(level, index));
-        level
+        for queue in (0..3).filter(|&queue| queue != self.queue as usize) {
+            if let Some(&Pass { join, .. }) = self.passes.get(latest[queue].pass() as usize) {
+                if queue != Queue::Graphics as usize {
+                    latest[queue] = Time::new(self.passes[join as usize].level, join);
+                }
+                self.awaited[queue] = latest[queue].level();
+            }
+        }
+        latest[0].max(latest[1]).max(latest[2])
+    }
+
+    /// Finishes what [`Self::reach`] began, once the pass has its time.
+    #[cold]
+    #[inline(never)]
+    fn note_far(&mut self, uses: &[Use], now: Time) {
+        for cell in uses.iter().map(|each| each.cell as usize) {
+            if self.tracks[cell].round.readers.is_shared() {
+                let last = &mut self.sharers[cell][self.queue as usize];
+                *last = now.or_later(*last);
+            }
+        }
+        for (from, awaited) in std::mem::take(&mut self.awaited).into_iter().enumerate().filter(|each| each.1 > 0) {
+            self.timetable.wait(self.queue as usize, now.level(), from, awaited);
+        }
+    }
+
+    /// Puts a branch after the last graphics pass that feeds it, and returns that one's level; 0 if none does.
+    fn fork(&mut self, branch: &[u32]) -> u32 {
+        let mut fork = 0;
+        for &pass in branch {
+            let uses = &self.uses[self.passes[pass as usize].uses.get()];
+            fork = uses.iter().fold(fork, |fork, each| fork.max(self.before(each)[Queue::Graphics as usize].level()));
+            let ordered = self.ordered.iter().flat_map(|ordered| ordered.get(pass as usize));
+            let feeders = ordered.map(|&pass| &self.passes[pass as usize]).filter(|pass| pass.queue == Queue::Graphics);
+            fork = feeders.fold(fork, |fork, pass| fork.max(pass.level));
+        }
+        self.floor = self.floor.max(fork + 1);
+        fork
+    }
+
+    /// Ends a branch that has been placed.
+    fn join(&mut self, branch: &[u32], fork: u32) {
+        let times = branch.iter().map(|&pass| Time::new(self.passes[pass as usize].level, pass));
+        let (first, last) = times.fold((Time::NEVER, Time::START), |ends, now| (ends.0.min(now), ends.1.max(now)));
+        branch.iter().for_each(|&pass| self.passes[pass as usize].join = last.pass());
+        self.timetable.add_branch(self.queue as usize, fork, [first.level(), last.level()]);
     }
 }
 
 /// Places passes from the front of `members` for as long as each just follows earlier turns on its own queue, as most
 /// do. Returns the highest of their levels.
 #[inline(never)]
-fn place_plain(members: &mut &[u32], passes: &mut [Pass], takes: &[Take], turns: &mut [Turn], run: &Run) -> u32 {
-    let (own, floor, mut top, mut rest) = (Packed::empty().on(run.queue), Time::new(run.floor - 1, 0), 0, *members);
+fn place_plain(
+    members: &mut &[u32],
+    floor: Time,
+    passes: &mut [Pass],
+    uses: &[Use],
+    tracks: &mut [Track],
+    past: &mut Vec<Round>,
+    batches: &mut [Batch],
+) -> u32 {
+    let (mut top, mut rest) = (0, *members);
     'passes: while let Some((&index, others)) = rest.split_first() {
         let pass = &mut passes[index as usize];
-        let (takes, mut latest) = (&takes[pass.uses.get()], floor);
         if pass.draws {
             break;
         }
-        for prior in takes.iter().map(|take| &turns[take.prior as usize]) {
-            if prior.is_far(own) {
+        let (uses, mut latest) = (&uses[pass.uses.get()], floor);
+        for each in uses {
+            let round = &tracks[each.cell as usize].round;
+            if round.bars(each) {
                 break 'passes;
             }
-            latest = latest.max(prior.last);
+            latest = latest.or_later(round.time_before(each));
         }
         pass.level = latest.level() + 1;
-        note_time(takes, turns, Time::new(pass.level, index));
+        batches[pass.level as usize].groups += 1;
         (top, rest) = (top.max(pass.level), others);
+        take_all(uses, Time::new(pass.level, index), tracks, past);
     }
     *members = rest;
     top
 }
 
 #[inline(always)]
-fn note_time(takes: &[Take], turns: &mut [Turn], now: Time) {
-    for take in takes {
-        let turn = &mut turns[take.turn as usize];
-        // Whether a pass is the first or last of its turn so far is as good as random.
-        turn.first = select_unpredictable(now < turn.first, now, turn.first);
-        turn.last = select_unpredictable(now > turn.last, now, turn.last);
-    }
-}
-
-impl Compiled {
-    /// Makes a branch wait for the last graphics pass that feeds it, and returns that one's level; 0 if none does.
-    fn fork(&self, branch: &[u32], run: &mut Run) -> u32 {
-        let (Compiled { passes, takes, turns, .. }, mut last) = (self, Time::START);
-        for &pass in branch {
-            for take in &takes[passes[pass as usize].uses.get()] {
-                let feeders =
-                    turns[take.prior as usize].family(turns).filter(|turn| !turn.state.intersects(Packed::QUEUE));
-                last = feeders.fold(last, |last, turn| last.max(turn.last));
-            }
-            for &earlier in run.ordered_before(pass) {
-                let Pass { queue, level, .. } = passes[earlier as usize];
-                last = if queue == Queue::Graphics { last.max(Time::new(level, earlier)) } else { last };
-            }
-        }
-        if last != Time::START {
-            run.crossings.extend(branch.iter().map(|&pass| (pass, last.pass())));
-        }
-        last.level()
-    }
-
-    /// The time that `pass` must follow, to come after the pass `from`. Notes the wait, if that is on another queue.
-    #[inline]
-    fn follow(&self, mut from: u32, pass: u32, crossings: &mut Vec<(u32, u32)>) -> Time {
-        if self.passes[from as usize].queue != self.passes[pass as usize].queue {
-            from = self.passes[from as usize].join;
-            crossings.push((pass, from));
-        }
-        Time::new(self.passes[from as usize].level, from)
+fn take_all(uses: &[Use], now: Time, tracks: &mut [Track], past: &mut Vec<Round>) {
+    for each in uses {
+        tracks[each.cell as usize].take(each, now, past);
     }
 }

@@ -7,6 +7,15 @@ pub(super) fn refill<T: Clone>(list: &mut Vec<T>, count: usize, value: T) {
     list.resize(count, value);
 }
 
+/// The first `count` items of `list`, which are stale or else `filler`. It never shrinks, so it is seldom filled.
+#[inline]
+pub(super) fn room<T: Clone>(list: &mut Vec<T>, count: usize, filler: T) -> &mut [T] {
+    if list.len() < count {
+        list.resize(count, filler);
+    }
+    &mut list[..count]
+}
+
 /// Sorts items by a small key, stably and in linear time.
 #[derive(Default)]
 pub(super) struct Buckets {

@@ -7,13 +7,14 @@
 mod alias;
 mod barriers;
 mod block;
+mod calls;
 mod cells;
 mod check;
 mod compiled;
 mod constants;
 mod contents;
 mod cull;
-mod deal;
+
 mod dependencies;
 mod exits;
 mod explain;
@@ -21,17 +22,20 @@ mod form;
 mod kinds;
 mod levels;
 mod lifetimes;
+mod list;
 mod lists;
 mod merge;
 mod options;
 mod order;
 mod packed;
 mod packing;
-mod queues;
+mod round;
 mod schedule;
 mod sweep;
 mod targets;
-mod turn;
+mod tiles;
+mod time;
+mod timetable;
 mod uses;
 
 use rustc_hash::FxHashMap;
@@ -40,11 +44,11 @@ pub(crate) use block::{Block, Footprint, Requirements};
 pub(crate) use check::{check_baked, check_counts, check_desc, check_viewport, check_work};
 pub(crate) use compiled::*;
 pub(crate) use explain::explain;
-use lists::{Buckets, refill};
+use lists::{Buckets, refill, room};
 pub use options::Options;
 pub(crate) use packed::Packed;
 pub(crate) use targets::{Target, Targets};
-pub(crate) use turn::{Take, Time, Turn};
+use time::Time;
 pub(crate) use uses::{Role, Traits, Use};
 
 use crate::error::{Problem, Result};
@@ -74,16 +78,13 @@ pub(crate) struct Compiler {
 struct Scratch {
     forms: form::Forms,
     kinds: kinds::Kinds,
-    cells: cells::Scratch,
+    cuts: Vec<u64>,
+    link_places: Vec<u32>,
     contents: Vec<contents::Cell>,
-    /// By cell: the pass that needs it, and its last turn.
+    /// By cell, the pass that needs it.
     needed: Vec<u32>,
-    latest: Vec<u32>,
     schedule: schedule::Scratch,
-    lifetimes: lifetimes::Scratch,
-    queues: queues::Scratch,
     alias: alias::Scratch,
-    barriers: barriers::Scratch,
 }
 
 /// One compile in progress.
@@ -126,27 +127,23 @@ impl Compiler {
         }
         let mut frame = Frame { decl, profile, options, out };
         frame.list_resources(&mut scratch.kinds)?;
-        frame.list_passes(&mut scratch.forms, &mut scratch.cells.parts, programs, statics)?;
-        check_baked(decl, 0..decl.passes.len(), &profile.limits)?;
-        frame.lay_out_constants(&mut scratch.forms)?;
-        frame.split_into_cells(&mut scratch.cells)?;
-        frame.follow_contents(&mut scratch.contents)?;
+        frame.find_forms(&mut scratch.forms, programs, statics)?;
+        frame.lay_out_constants(&scratch.forms, &mut scratch.link_places)?;
+        frame.split_into_cells(&scratch.forms, &mut scratch.cuts)?;
+        frame.list_passes(&scratch.forms, &mut scratch.contents)?;
         frame.cull(&mut scratch.needed);
-        frame.deal_turns(&mut scratch.latest);
-        scratch.lifetimes.total = frame.measure(measure, &mut scratch.kinds)?;
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {
-            let allowance = frame.schedule(budget, &mut scratch.schedule, &mut scratch.lifetimes);
-            frame.batch(&mut scratch.queues, &scratch.schedule.crossings);
-            frame.find_lifetimes(&scratch.queues);
+            let allowance = frame.schedule(budget, &mut scratch.schedule, &mut scratch.kinds, measure)?;
             frame.alias(&scratch.kinds.classes, at_hand, allowance, &mut scratch.alias);
             if frame.out.transient_bytes() <= allowance {
                 break;
             }
         }
-        frame.place_barriers(&mut scratch.barriers, &mut scratch.queues, &scratch.schedule.ordered);
-        frame.finish(&mut scratch.barriers.releases, &mut scratch.queues.batches, &scratch.latest, &scratch.contents);
-        frame.submit_batches(&mut scratch.queues);
+        let schedule::Scratch { rounds, timetable, .. } = &mut scratch.schedule;
+        frame.place_barriers(rounds, timetable);
+        frame.list_exits(rounds, &scratch.contents);
+        frame.list_steps(timetable);
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Frame;
-use super::dependencies::Edges;
+
 use crate::error::{Error, Problem, Result};
 
 impl Frame<'_> {
@@ -29,10 +29,10 @@ impl Frame<'_> {
             return Ok(());
         }
         let mut graph = DiGraph::<(), ()>::with_capacity(out.passes.len(), out.uses.len());
-        let edges = Edges::new(self.decl, out);
+
         out.passes.iter().for_each(|_| _ = graph.add_node(()));
-        for later in 0..out.passes.len() as u32 {
-            graph.extend_with_edges(edges.ending_at(later as usize).iter().map(|edge| (edge.from, later)));
+        for (later, edges) in (0..).zip(out.edges(self.decl)) {
+            graph.extend_with_edges(edges.iter().map(|edge| (edge.from, later)));
         }
         // A cycle is misuse even where culling would have broken it.
         graph.extend_with_edges(&self.decl.edges);

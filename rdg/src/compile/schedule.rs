@@ -3,7 +3,12 @@
 //! To bound memory, the order is cut into windows that run one after another. A window ends when the bytes that were
 //! live at its start, with all that it allocates, would pass the budget. Within it, passes still run early.
 
-use super::{Buckets, Frame, Heap, lifetimes};
+use super::kinds::Kinds;
+use super::round::Rounds;
+use super::timetable::Timetable;
+use super::{Buckets, Frame, Heap, Measure, Time, lifetimes};
+use crate::error::Result;
+use crate::plan::Rest;
 
 /// Below this, memory is not worth any parallelism.
 const FREE_BYTES: u64 = 64 << 20;
@@ -15,8 +20,11 @@ pub(super) struct Scratch {
     pub windows: Vec<u32>,
     /// By pass, those that order-only edges put before it; stale if the frame has no such edges.
     pub ordered: Buckets,
-    /// A pass, and one on another queue that it waits for.
-    pub crossings: Vec<(u32, u32)>,
+    pub rounds: Rounds,
+    /// By cell that is shared, its last reader on each queue.
+    pub sharers: Vec<[Time; 3]>,
+    pub timetable: Timetable,
+    live: lifetimes::Scratch,
 }
 
 /// The live bytes that a schedule may reach.
@@ -45,26 +53,32 @@ impl Budget {
 impl Frame<'_> {
     /// Returns the most bytes that the heaps may have: reordering costs at most half more than the declared order.
     #[inline(never)]
-    pub(super) fn schedule(&mut self, budget: Budget, scratch: &mut Scratch, live: &mut lifetimes::Scratch) -> u64 {
+    pub(super) fn schedule(
+        &mut self,
+        budget: Budget,
+        scratch: &mut Scratch,
+        kinds: &mut Kinds,
+        measure: Measure,
+    ) -> Result<u64> {
         scratch.windows.clear();
         if !self.decl.edges.is_empty() {
             self.out.list_ordered(self.decl, &mut scratch.ordered);
         }
-        self.assign_levels(scratch);
-        let Scratch { order, windows, .. } = scratch;
-        if live.total <= FREE_BYTES || !self.options.alias || self.options.shuffle.is_some() {
-            return u64::MAX;
+        let total = self.schedule_in_windows(scratch, kinds, measure)?;
+        let Scratch { order, windows, live, .. } = scratch;
+        if total <= FREE_BYTES || !self.options.alias || self.options.shuffle.is_some() {
+            return Ok(u64::MAX);
         } else if budget == Budget::Hopeful {
-            return FREE_BYTES;
+            return Ok(FREE_BYTES);
         }
         let early = self.peak_bytes(order, |_, pass| pass.level, live);
         let in_order = self.peak_bytes(order, |position, _| position, live);
         let allowance = FREE_BYTES.max(in_order + in_order / 2);
         let bytes = match budget {
             Budget::Early if early <= allowance => early,
-            Budget::Hopeful | Budget::Early | Budget::Roomy => FREE_BYTES.max(in_order + in_order / 4),
             Budget::Tight => in_order,
             Budget::InOrder => 0,
+            _ => FREE_BYTES.max(in_order + in_order / 4),
         };
         if early > bytes {
             let (mut alive, mut charged) = (0, 0);
@@ -76,8 +90,25 @@ impl Frame<'_> {
                 charged += born;
                 alive = alive + born - died;
             }
-            self.assign_levels(scratch);
+            self.schedule_in_windows(scratch, kinds, measure)?;
         }
-        allowance
+        Ok(allowance)
+    }
+
+    /// Returns the bytes of all transient resources.
+    fn schedule_in_windows(&mut self, scratch: &mut Scratch, kinds: &mut Kinds, measure: Measure) -> Result<u64> {
+        self.assign_levels(scratch);
+        let Scratch { rounds: Rounds { tracks, .. }, timetable, .. } = scratch;
+        self.gather_cells(tracks);
+        let (decl, out) = (self.decl, &*self.out);
+        let is_acquired = |rests: &[Rest]| rests.iter().any(|rest| rest.foreign.is_some());
+        // With one queue and nothing to acquire, the first level's barriers can open the frame too.
+        let opening = u32::from(!out.is_async && !is_acquired(&decl.entries));
+        let gated = out.lasting.iter().map(|&index| (&decl.resources[index as usize], &tracks[index as usize]));
+        let gates = gated.filter(|(resource, _)| resource.gated).map(|(resource, track)| {
+            if is_acquired(&decl.entries[resource.entry.get()]) { opening } else { track.summary().1.min(out.closing) }
+        });
+        timetable.cut(opening, gates.min());
+        self.list_blocks(tracks, timetable, kinds, measure)
     }
 }

@@ -61,7 +61,7 @@ impl Sweep {
         self.links.resize(blocks.len(), [NONE; 2]);
         let (levels, mut sizes, mut alignment) = (&mut self.levels[..], [u64::MAX, 0], 1);
         for (index, (block, link)) in blocks.iter().zip(&mut self.links).enumerate().rev() {
-            if block.needs.size > 0 && block.needs.class == class {
+            if block.is_of(class) {
                 sizes = [sizes[0].min(block.needs.size), sizes[1].max(block.needs.size)];
                 alignment = alignment.max(block.needs.alignment);
                 for (end, link) in link.iter_mut().enumerate() {

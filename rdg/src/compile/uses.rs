@@ -1,7 +1,8 @@
 //! What a pass does with one cell of a resource.
 
 use super::Packed;
-use crate::model::{Effect, Usage};
+use crate::graph::NONE;
+use crate::model::{Effect, Queue, Usage};
 use crate::shader::Link;
 
 /// What a binding is to its command.
@@ -99,17 +100,47 @@ impl Traits {
 #[repr(C)]
 pub(crate) struct Use {
     pub state: Packed,
-    pub usage: Usage,
+    /// See [`Use::usage`].
+    usage: u16,
+    /// The high bits of [`Packed`] that keep it from simply following the readers of a round, if they have any.
+    pub bars: u16,
     pub role: Role,
     pub traits: Traits,
-    pub resource: u32,
+    /// In a form, a binding, counted from the pass's first.
     pub cell: u32,
-    /// Past the last pass, for a hand-over.
-    pub pass: u32,
+    /// Counted from the pass's first.
     pub command: u32,
 }
 
 impl Use {
+    /// Of nothing.
+    pub const NONE: Use = Use::new(Packed::empty(), Usage::empty(), Role::Handover, Traits::empty(), NONE, 0);
+
+    /// It is on no queue yet.
+    pub const fn new(state: Packed, usage: Usage, role: Role, traits: Traits, cell: u32, command: u32) -> Use {
+        assert!(usage.bits() <= u16::MAX as u32);
+        Use { state, usage: usage.bits() as u16, bars: 0, role, traits, cell, command }
+    }
+
+    pub fn on(self, queue: Queue) -> Use {
+        Use { state: self.state.on(queue), ..self }.barred()
+    }
+
+    /// With no other pass using the cell meanwhile.
+    pub fn alone(self) -> Use {
+        Use { traits: self.traits | Traits::ALONE, ..self }.barred()
+    }
+
+    fn barred(self) -> Use {
+        let mode = if self.has(Traits::ALONE) { Packed::QUEUE } else { Packed::QUEUE | Packed::LAYOUT | Packed::FAR };
+        Use { bars: (mode - self.state).high(), ..self }
+    }
+
+    #[inline]
+    pub fn usage(&self) -> Usage {
+        Usage::from_bits_retain(self.usage.into())
+    }
+
     #[inline]
     pub fn has(&self, traits: Traits) -> bool {
         self.traits.intersects(traits)
@@ -117,6 +148,6 @@ impl Use {
 
     /// Whether a shader reaches it as storage or by address.
     pub fn is_storage(&self) -> bool {
-        matches!(self.role, Role::Param(_)) && self.usage.intersects(Usage::STORAGE | Usage::ADDRESS)
+        matches!(self.role, Role::Param(_)) && self.usage().intersects(Usage::STORAGE | Usage::ADDRESS)
     }
 }

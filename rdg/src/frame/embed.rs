@@ -6,7 +6,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 
 use super::claims::Frozen;
-use super::execute::exit;
+
 use super::persistent::Persistent;
 use super::{Graph, Runtime};
 use crate::compile::Options;
@@ -95,8 +95,8 @@ impl Graph<'_> {
         let (token, options) = (Arc::new(()), Options { async_queues: false, ..self.session.options });
         self.run(options, |engine, job, _| engine.record_into(job, buffer, Arc::downgrade(&token)))?.transpose()?;
         let session = &mut *self.session;
-        let exits = session.persistent.drain(..).map(|(index, resource)| {
-            let (rests, written) = exit(&session.cache.plans[0].compiled, index);
+        let exits = session.persistent.drain(..).zip(session.cache.plans[0].compiled.exits());
+        let exits = exits.map(|((_, resource), (rests, written))| {
             resource.tracked().lent = Arc::downgrade(&token);
             (resource, rests.to_vec(), written.then_some(session.stats.frames))
         });

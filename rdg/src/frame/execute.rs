@@ -40,8 +40,7 @@ impl Graph<'_> {
             return Err(error);
         }
         let compiled = &cache.plans[0].compiled;
-        for (index, resource) in &*persistent {
-            let (rests, written) = exit(compiled, *index);
+        for ((index, resource), (rests, written)) in persistent.iter().zip(compiled.exits()) {
             if written || *rests != decl.entries[decl.resources[*index as usize].entry.get()] {
                 resource.settle(rests, written.then_some(stats.frames));
             }
@@ -89,13 +88,6 @@ impl Graph<'_> {
         };
         Ok(Some(action(engine, job, host)))
     }
-}
-
-/// How a frame leaves a persistent resource, and whether it wrote any of it.
-#[inline]
-pub(super) fn exit(compiled: &Compiled, resource: u32) -> (&[Rest], bool) {
-    let resource = &compiled.resources[resource as usize];
-    (&compiled.exits[resource.exit.get()], resource.is_written())
 }
 
 impl Persistent {

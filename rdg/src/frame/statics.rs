@@ -60,7 +60,8 @@ impl Graph<'_> {
     ///
     /// This frame must write all of it. If the frame is not submitted, the result is of no use.
     pub fn freeze<H: Handle>(&mut self, resource: H) -> Result<Static<H>> {
-        static NEXT_ID: AtomicU32 = AtomicU32::new(0);
+        // No id is also the index of a resource.
+        static NEXT_ID: AtomicU32 = AtomicU32::new(crate::MAX_PASSES as u32);
         let id = NEXT_ID.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |id| id.checked_add(1));
         let id = id.map_err(|_| Problem::invalid("this process has made all the static resources that it can"))?;
         let (view, kept) = self.keep(resource.into(), true)?;

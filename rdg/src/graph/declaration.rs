@@ -33,6 +33,7 @@ pub(crate) struct ResourceDecl {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub(crate) struct PassDecl {
     pub label: Label,
     pub kind: PassKind,
@@ -123,6 +124,11 @@ impl Structure {
     pub fn bindings(&self, pass: usize) -> &[Binding] {
         let end = self.passes.get(pass + 1).map_or(self.bindings.len(), |next| next.first_binding as usize);
         &self.bindings[self.passes[pass].first_binding as usize..end]
+    }
+
+    /// The views that are handed over to another family of queues, each with that family.
+    pub fn released(&self) -> impl Iterator<Item = (&Binding, u32)> + Clone {
+        self.handovers.iter().filter_map(|each| Some((&self.bindings[each.binding as usize], each.family?)))
     }
 
     pub fn name(&self, name: Span) -> &str {
@@ -222,6 +228,13 @@ impl Declaration {
         }
         self.bindings.push(words.get());
         self.bindings.len() as u32 - 1
+    }
+
+    /// The baked words of some passes.
+    #[inline]
+    pub fn baked_range(&self, passes: ops::Range<usize>) -> ops::Range<usize> {
+        let first = |pass: usize| self.passes.get(pass).map_or(self.baked.len(), |pass| pass.first_baked as usize);
+        first(passes.start)..first(passes.end)
     }
 
     /// Adds baked words, and returns the index of the first.

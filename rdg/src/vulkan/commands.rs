@@ -7,6 +7,7 @@ use ash::vk;
 use super::Backing;
 use super::record::Recorder;
 use super::resource::ViewKey;
+use crate::compile::{Part, Use};
 use crate::compile::{check_counts, check_viewport, check_work};
 use crate::error::{Problem, UserError};
 use crate::graph::{Binding, Buffer, Counts, Marks, Rect, Resource, Texture, Work, draw_counts, indexed_counts};
@@ -130,13 +131,12 @@ impl<'r, 'a> Commands<'r, 'a> {
             };
             return Ok((binding, usage));
         }
-        let covers = |&(each, range): &(&crate::compile::Use, crate::Range)| {
-            (graph, binding.resource) == (scene.decl.id, each.resource)
-                && crate::Range { aspects: scene.compiled.whole(each.resource).aspects, ..range }
-                    .contains(&binding.range)
+        let covers = |&(_, Part { resource, range }): &(&Use, Part)| {
+            (graph, binding.resource) == (scene.decl.id, resource)
+                && crate::Range { aspects: scene.compiled.whole(resource).aspects, ..range }.contains(&binding.range)
         };
         let views = scene.compiled.views_of(pass.index).filter(covers);
-        let usage = views.map(|(each, _)| each.usage).reduce(|all, usage| all | usage);
+        let usage = views.map(|(each, _)| each.usage()).reduce(|all, usage| all | usage);
         let alike = |own: &Binding| (own.tracked(), own.format) == (binding.tracked(), binding.format);
         let usage = usage.filter(|_| scene.decl.bindings(pass.index).iter().any(alike));
         Ok((binding, usage.ok_or("the closure asked for a view that its pass did not declare")?))

@@ -16,9 +16,9 @@ use super::pipelines::{Framing, Loaded};
 use super::resource::ViewKey;
 use super::scene::{Home, Physical, Samplers};
 use super::{Backing, Device, TableEntry};
-use crate::compile::{Compiled, Lowered, Targets};
+use crate::compile::{Compiled, Targets};
 use crate::error::{Problem, Result};
-use crate::graph::{Declaration, Sampler, Span};
+use crate::graph::{Command, Declaration, Sampler, Span};
 use crate::model::{Desc, Layout, Range, TextureKind, Usage};
 use crate::plan::{Origin, PassKind};
 use crate::shader::ViewKind;
@@ -60,7 +60,7 @@ impl Objects {
         let buffers = heaps.iter().map(|&heap| self.heaps.store(heap).buffer()).collect();
         let (mut homes, mut images) = (Vec::<Home>::with_capacity(decl.resources.len()), Vec::with_capacity(64));
         let (mut imports, mut download_bytes) = (0.., 0u64);
-        for (index, (declared, block)) in decl.resources.iter().zip(&compiled.blocks).enumerate() {
+        for (declared, block) in decl.resources.iter().zip(&compiled.blocks) {
             let predecessor = homes.get(block.follows as usize).copied();
             homes.push(match (declared.origin, declared.desc, predecessor) {
                 (Origin::Persistent, ..) => Home::Import(imports.next().expect("the range has no end")),
@@ -71,10 +71,9 @@ impl Objects {
                 }
                 _ if block.needs.size == 0 => Home::Unused,
                 (_, Desc::Buffer { .. }, _) => Home::Buffer(block.heap, block.offset),
-                (_, _, Some(home)) if compiled.blocks[block.follows as usize].species == block.species => home,
+                (_, _, Some(home)) if compiled.blocks[block.follows as usize].has_image_of(block) => home,
                 (_, Desc::Texture(desc), _) => {
-                    let (desc, name) =
-                        (desc.with_usage(compiled.resources[index].usage), decl.name(declared.label.name));
+                    let (desc, name) = (desc.with_usage(block.usage), decl.name(declared.label.name));
                     let store = self.heaps.store(heaps[block.heap as usize]);
                     images.push(store.image(&self.device, desc, block.offset, frame, name)?);
                     Home::Image(images.len() as u32 - 1)
@@ -103,10 +102,11 @@ impl Objects {
                 let is_raster = decl.passes[pass].kind == PassKind::Raster;
                 let framing =
                     if is_raster { Framing::of(decl, pass, &Targets::of(decl, pass)) } else { Framing::default() };
-                for lowered in &compiled.lowered[decl.command_range(pass)] {
-                    if let Lowered::Bind { link, .. } = *lowered {
-                        wanted.insert((link, framing), &programs[link as usize]);
-                    }
+                for command in
+                    decl.command_range(pass).filter(|&command| matches!(decl.commands[command], Command::Bind { .. }))
+                {
+                    let link = compiled.link_of(command).0;
+                    wanted.insert((link, framing), &programs[link]);
                 }
             }
             wanted.into_par_iter().try_for_each(|((_, framing), program)| program.pipeline(framing).map(drop))?;

@@ -11,7 +11,7 @@ use super::device::c_name;
 use super::pipelines::Framing;
 use super::resource::{ViewKey, subresources};
 use super::scene::Scene;
-use crate::compile::{Barrier, Lowered, Packed, Part, Step, Target, Targets};
+use crate::compile::{Barrier, Extent, Lowered, Packed, Part, Step, Target, Targets};
 use crate::error::{Error, Result, UserError};
 use crate::graph::{Binding, Command, Counts, NONE, Point, Rect, Span, Work};
 use crate::model::{Numeric, Queue, Range, Stages, Usage};
@@ -66,9 +66,7 @@ impl<'a> Recorder<'a> {
         let compiled = self.scene.compiled;
         for step in &compiled.steps[steps.get()] {
             match *step {
-                Step::Before { barriers, .. } | Step::After { barriers, .. } => {
-                    self.barriers(&compiled.barriers[barriers.get()], scratch)
-                }
+                Step::Before { call, .. } | Step::After { call, .. } => self.barriers(call, scratch),
                 Step::Group { leader, .. } => self.group(leader, closures)?,
             }
         }
@@ -80,19 +78,18 @@ impl<'a> Recorder<'a> {
         &self.scene.decl.bindings[index as usize]
     }
 
-    fn barriers(&mut self, barriers: &[Barrier], Scratch { images, buffers }: &mut Scratch) {
+    fn barriers(&mut self, call: u32, Scratch { images, buffers }: &mut Scratch) {
         images.clear();
         buffers.clear();
         let (mut all_src, mut all_dst) = (Packed::empty(), Packed::empty());
-        for &Barrier { src, dst, part: Part { resource, range }, transfer, hazard, .. } in barriers {
-            let is_plain = !src.differs(dst, Packed::LAYOUT) && transfer.is_none();
-            if is_plain || hazard == Hazard::Aliasing {
+        for barrier @ &Barrier { src, dst, .. } in self.scene.compiled.call(call) {
+            let extent = self.scene.compiled.extent_of(barrier);
+            let extent = extent.filter(|extent| src.differs(dst, Packed::LAYOUT) || extent.transfer.is_some());
+            if extent.is_none() || barrier.hazard() == Hazard::Aliasing {
                 all_src |= src & Packed::SCOPE;
                 all_dst |= dst & Packed::SCOPE;
             }
-            if is_plain {
-                continue;
-            }
+            let Some(Extent { part: Part { resource, range }, transfer }) = extent else { continue };
             let (src, dst) = (src.state(), dst.state());
             let (from, to) = transfer.unwrap_or((vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED));
             let binding = Binding { resource, range, ..Binding::NONE };

@@ -13,7 +13,7 @@ use super::memo::Memo;
 use super::pipelines::Loaded;
 use super::resource::{Buffer, Image};
 use super::{Backing, Device, Geometry};
-use crate::compile::{Compiled, Lowered};
+use crate::compile::Compiled;
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, Compare, Declaration, Marks, PackedSampler};
 use crate::model::Features;
@@ -100,8 +100,7 @@ impl Scene<'_> {
     /// The program of a `Bind` command.
     #[inline]
     pub fn loaded(&self, command: usize) -> &Loaded {
-        let Lowered::Bind { link, .. } = self.compiled.lowered[command] else { unreachable!("not a Bind command") };
-        &self.physical.programs[link as usize]
+        &self.physical.programs[self.compiled.link_of(command).0]
     }
 
     #[inline]

@@ -89,17 +89,19 @@ fn weigh(decl: &Declaration, compiled: &Compiled, step: &Step) -> u32 {
 
 fn imports_of(compiled: &Compiled, physical: &Physical, step: usize, mut each: impl FnMut(u32)) {
     let mut visit = |resource: u32| {
-        if let Some(&Home::Import(index)) = physical.homes.get(resource as usize) {
+        if let Home::Import(index) = physical.homes[resource as usize] {
             each(index);
         }
     };
     match compiled.steps[step] {
-        Step::Before { barriers, .. } | Step::After { barriers, .. } => {
-            compiled.barriers[barriers.get()].iter().for_each(|barrier| visit(barrier.part.resource))
+        Step::Before { call, .. } | Step::After { call, .. } => {
+            let extents = compiled.call(call).filter_map(|barrier| compiled.extent_of(barrier));
+            extents.for_each(|extent| visit(extent.part.resource))
         }
-        Step::Group { leader, .. } => {
-            compiled.group(leader).flat_map(|pass| compiled.uses_of(pass)).for_each(|each| visit(each.resource))
-        }
+        Step::Group { leader, .. } => compiled
+            .group(leader)
+            .flat_map(|pass| compiled.uses_of(pass))
+            .for_each(|each| visit(compiled.resource_of(each))),
     }
 }
 
@@ -172,9 +174,8 @@ impl Segments {
             }
         };
         if self.baked != decl.baked {
-            for (pass, declared) in decl.passes.iter().enumerate() {
-                let own = declared.first_baked as usize
-                    ..decl.passes.get(pass + 1).map_or(decl.baked.len(), |next| next.first_baked as usize);
+            for pass in 0..decl.passes.len() {
+                let own = decl.baked_range(pass..pass + 1);
                 if self.baked[own.clone()] != decl.baked[own.clone()] {
                     check_baked(decl, pass..pass + 1, limits)?;
                     self.baked[own.clone()].copy_from_slice(&decl.baked[own]);

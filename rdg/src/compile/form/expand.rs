@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Form, Links};
-use crate::compile::check::{check_link, check_state, describe_misfit, fits, require};
+use crate::compile::check::{check_link, check_state, describe_misfit, fits, require, safe_words};
+use crate::compile::constants::Bind;
 use crate::compile::{Packed, Role, Traits, Use};
 use crate::error::{Error, Problem, Result};
 use crate::graph::{Binding, ByAddress, Command, Declaration, Marks, NONE, Shape, Work};
@@ -59,12 +60,15 @@ impl<'a> Expander<'a> {
             let effect = if handover.complete { Effect::Read } else { Effect::Touch };
             self.add_whole_slices(at, Role::Handover, usage, handover.state, effect)?;
         }
+        self.run_on(Queue::Graphics);
         Ok(())
     }
 
     pub fn expand_pass(&mut self, async_queues: bool) -> Result<()> {
         let (decl, pass) = (self.decl, self.pass);
-        let targets = (decl.passes[pass].kind == PassKind::Raster).then(|| self.attach()).transpose()?;
+        self.form.draws = decl.passes[pass].kind == PassKind::Raster;
+        self.form.safe_words = safe_words(decl, pass, &self.profile.limits);
+        let targets = self.form.draws.then(|| self.attach()).transpose()?;
         for index in decl.command_range(pass) {
             let at = At { command: index as u32, binding: NONE };
             match decl.commands[index] {
@@ -103,10 +107,13 @@ impl<'a> Expander<'a> {
                 Command::Attach { .. } | Command::Viewport { .. } | Command::Closure { .. } => {}
             }
         }
-        let queue = if async_queues { self.choose_queue() } else { Queue::Graphics };
-        self.form.queue = queue;
-        self.form.uses.iter_mut().for_each(|each| each.state = each.state.on(queue));
+        self.run_on(if async_queues { self.choose_queue() } else { Queue::Graphics });
         Ok(())
+    }
+
+    fn run_on(&mut self, queue: Queue) {
+        self.form.queue = queue;
+        self.form.uses.iter_mut().for_each(|each| *each = each.on(queue));
     }
 
     /// The queue that the pass asked for, if the device has it and it can do all that the pass does.
@@ -131,7 +138,8 @@ impl<'a> Expander<'a> {
         };
         let link = self.ensure(culprit.map_or(at, |index| at.with(bindings + index)), link)?;
         self.ensure(at, check_link(&link, self.profile))?;
-        self.form.binds.push((at.command - self.decl.passes[self.pass].first_command, self.links.intern(&link)));
+        let command = at.command - self.decl.passes[self.pass].first_command;
+        self.form.binds.push(Bind::new(command, self.links.intern(&link), &link));
         Ok(self.bound.link.insert(link).clone())
     }
 
@@ -297,14 +305,13 @@ impl<'a> Expander<'a> {
         }
         let (first_binding, first_command) =
             self.decl.passes.get(self.pass).map_or((0, 0), |pass| (pass.first_binding, pass.first_command));
-        let (resource, command) = (at.binding - first_binding, at.command - first_command);
+        let (cell, command) = (at.binding - first_binding, at.command - first_command);
         let (state, traits) = (Packed::of(state), Traits::of(role, effect, Packed::of(state)));
         for aspects in range.aspects.iter().chain(range.aspects.is_empty().then_some(range.aspects)) {
             let plane = Range { aspects, ..range };
-            if plane != desc.range() {
-                self.form.parts.push((self.form.uses.len() as u32, plane.shifted(binding.range.start.wrapping_neg())));
-            }
-            self.form.uses.push(Use { state, usage, role, traits, resource, cell: NONE, pass: NONE, command });
+            self.form.parts.extend((plane != desc.range()).then_some(self.form.uses.len() as u32));
+            self.form.ranges.push(plane.shifted(binding.range.start.wrapping_neg()));
+            self.form.uses.push(Use::new(state, usage, role, traits, cell, command));
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Lists a frame's passes with their uses.
+//! Finds the form of each pass.
 //!
 //! The *form* of a pass is all of it but which resources it names and where its views start: its commands, pipelines,
 //! views and the kinds of its resources. Nearly every rule is a rule about the form, so a form is expanded and checked
@@ -9,57 +9,60 @@ mod key;
 mod raster;
 mod transfers;
 
-use std::cell::Cell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::{Frame, Pass, Use};
+use super::constants::Bind;
+use super::{Frame, Use, check_baked};
 use crate::error::Result;
-use crate::graph::{Binding, Declaration, NONE, Span};
+use crate::graph::{Binding, Declaration, PassDecl, Span};
 use crate::model::{Desc, Queue, Range};
-use crate::plan::PassKind;
 use crate::shader::{Link, Programs};
 use expand::{Bound, Expander};
 use key::{Declared, Key};
 
 /// All are forgotten when there are this many.
 const MAX_FORMS: usize = 8192;
+const HINT_BITS: u32 = 11;
 
 #[derive(Default)]
-struct Form {
+pub(super) struct Form {
     key: Key,
-    /// In each, `resource` is a binding and `command` a command, both counted from the pass's first.
-    uses: Vec<Use>,
-    /// The uses of less than a whole resource of one aspect. Each range counts from its binding's first layer or byte.
-    parts: Vec<(u32, Range)>,
-    /// A command, counted likewise, and its place in [`Links`].
-    binds: Vec<(u32, u32)>,
+    pub uses: Vec<Use>,
+    /// By use. Each counts from its binding's first layer or byte.
+    pub ranges: Vec<Range>,
+    /// The uses of less than a whole resource of one aspect.
+    pub parts: Vec<u32>,
+    pub binds: SmallVec<[Bind; 1]>,
     statics: Vec<u32>,
-    queue: Queue,
-    /// The forms that have lately come after it, the latest first.
-    successors: Cell<[u32; 2]>,
+    /// See [`safe_words`](super::check::safe_words).
+    safe_words: u32,
+    pub queue: Queue,
+    pub draws: bool,
 }
 
 impl Form {
+    /// The resource and the range of a use, by a pass that has these `bindings`.
     #[inline]
-    fn precede(&self, next: u32) {
-        self.successors.update(|old| if old[0] == next { old } else { [next, old[0]] });
+    pub fn view(&self, index: usize, bindings: &[Binding]) -> (u32, Range) {
+        let binding = &bindings[self.uses[index].cell as usize];
+        (binding.resource, self.ranges[index].shifted(binding.range.start))
     }
 }
 
 /// The links that forms refer to.
 #[derive(Default)]
 pub(super) struct Links {
-    /// Each with its index among the links of the last frame that used it.
-    pub list: Vec<(Arc<Link>, u32)>,
+    pub list: Vec<Arc<Link>>,
     by_address: FxHashMap<usize, u32>,
 }
 
 impl Links {
     fn intern(&mut self, link: &Arc<Link>) -> u32 {
         *self.by_address.entry(Arc::as_ptr(link).addr()).or_insert_with(|| {
-            self.list.push((link.clone(), NONE));
+            self.list.push(link.clone());
             self.list.len() as u32 - 1
         })
     }
@@ -67,17 +70,22 @@ impl Links {
 
 #[derive(Default)]
 pub(super) struct Forms {
-    /// The first is the latest form that is not remembered.
+    /// The first is of no pass.
     list: Vec<Form>,
     by_key: FxHashMap<Key, u32>,
+    /// By the high bits of a hint, the form that last had them.
+    hinted: Vec<u32>,
+    /// The places in `list` of the forms that are not remembered, and how many of those this frame has taken.
+    passing: (Vec<u32>, usize),
     pub links: Links,
     key: Key,
     /// The option under which all were made.
     async_queues: bool,
-    /// By pass.
-    found: Vec<u32>,
-    /// Each `Bind` command of the frame, and its place in `links`.
-    pub binds: Vec<(u32, u32)>,
+    /// The frame's passes: a form, and some that follow each other and have it.
+    runs: Vec<(u32, Span)>,
+    pub handovers: Form,
+    /// Of the frame, if each is of one cell.
+    pub uses: usize,
 }
 
 impl Forms {
@@ -85,45 +93,85 @@ impl Forms {
         self.list.len() > MAX_FORMS
     }
 
+    #[inline]
+    pub fn runs(&self) -> impl Iterator<Item = (&Form, std::ops::Range<usize>)> {
+        self.runs.iter().map(|&(form, passes)| (&self.list[form as usize], passes.get()))
+    }
+
+    /// Each pass with a form that is `wanted`, and the hand-overs: that form, and the bindings from its first on.
+    #[inline]
+    pub fn passes<'a>(
+        &'a self,
+        decl: &'a Declaration,
+        wanted: impl Fn(&Form) -> bool,
+    ) -> impl Iterator<Item = (&'a Form, &'a [Binding])> {
+        let bindings = |pass: &PassDecl| &decl.bindings[pass.first_binding as usize..];
+        let runs = self.runs().filter(move |run| wanted(run.0));
+        runs.flat_map(move |(form, run)| decl.passes[run].iter().map(move |pass| (form, bindings(pass))))
+            .chain([(&self.handovers, &decl.bindings[..])])
+    }
+
     /// Finds the form of a pass, or makes it with `expand`.
-    #[inline(never)]
+    #[inline(always)]
     fn find(&mut self, frame: &Declared, pass: usize, expand: impl FnOnce(&mut Links) -> Result<Form>) -> Result<u32> {
-        if !frame.write_key(pass, &mut self.key) {
-            self.list[0] = expand(&mut self.links)?;
-            return Ok(0);
+        let parts = frame.parts(pass);
+        let hint = (frame.hint(&parts) >> (64 - HINT_BITS)) as usize;
+        let guess = self.hinted[hint];
+        if frame.has_key(&parts, &self.list[guess as usize].key) {
+            return Ok(guess);
         }
-        match self.by_key.get(&self.key) {
-            Some(&known) => Ok(known),
-            None => {
-                self.list.push(Form { key: self.key.clone(), ..expand(&mut self.links)? });
-                self.by_key.insert(self.key.clone(), self.list.len() as u32 - 1);
-                Ok(self.list.len() as u32 - 1)
-            }
+        self.hinted[hint] = self.look_up(frame, pass, expand)?;
+        Ok(self.hinted[hint])
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn look_up(
+        &mut self,
+        frame: &Declared,
+        pass: usize,
+        expand: impl FnOnce(&mut Links) -> Result<Form>,
+    ) -> Result<u32> {
+        let (is_keyed, new) = (frame.write_key(&frame.parts(pass), &mut self.key), self.list.len() as u32);
+        if let Some(&known) = self.by_key.get(&self.key).filter(|_| is_keyed) {
+            return Ok(known);
         }
+        let (form, (places, taken)) = (expand(&mut self.links)?, &mut self.passing);
+        if is_keyed {
+            self.list.push(Form { key: self.key.clone(), ..form });
+            self.by_key.insert(self.key.clone(), new);
+            return Ok(new);
+        }
+        if *taken == places.len() {
+            places.push(new);
+            self.list.push(Form::default());
+        }
+        self.list[places[*taken] as usize] = form;
+        *taken += 1;
+        Ok(places[*taken - 1])
     }
 }
 
 impl Frame<'_> {
-    /// `parts` gets the uses of less than a whole resource of one aspect, with their ranges.
     #[inline(never)]
-    pub(super) fn list_passes(
+    pub(super) fn find_forms(
         &mut self,
         forms: &mut Forms,
-        parts: &mut Vec<(u32, Range)>,
         programs: &mut Programs,
         statics: &FxHashMap<u32, Desc>,
     ) -> Result<()> {
         let (decl, profile, out, async_queues) = (self.decl, self.profile, &mut *self.out, self.options.async_queues);
-        parts.clear();
-        forms.binds.clear();
-        out.passes.clear();
-        out.uses.clear();
-        out.statics.clear();
-        out.merges.clear();
-        if std::mem::replace(&mut forms.async_queues, async_queues) != async_queues {
-            *forms = Forms { async_queues, ..Forms::default() };
+        if forms.list.is_empty() || forms.async_queues != async_queues {
+            *forms = Forms {
+                async_queues,
+                list: vec![Form::default()],
+                hinted: vec![0; 1 << HINT_BITS],
+                ..Forms::default()
+            };
         }
-        forms.list.resize_with(forms.list.len().max(1), Form::default);
+        forms.runs.clear();
+        forms.passing.1 = 0;
+        out.statics.clear();
         let mut expand = |pass: usize, links: &mut Links| {
             let mut form = Form::default();
             let mut expander =
@@ -131,113 +179,32 @@ impl Frame<'_> {
             if pass < decl.passes.len() { expander.expand_pass(async_queues) } else { expander.expand_handovers() }
                 .map(|()| form)
         };
-        let mut lists = Lists { passes: &mut out.passes, uses: &mut out.uses, statics: &mut out.statics, parts };
-        let frame = Declared { decl, kinds: &out.kinds };
-        forms.found.resize(decl.passes.len(), 0);
-        let (mut pass, mut last) = (0, 0);
+        let (frame, mut pass, mut uses) = (Declared::new(decl, &out.kinds), 0, 0);
         while pass < decl.passes.len() {
             let found = forms.find(&frame, pass, |links| expand(pass, links))?;
-            forms.list[last as usize].precede(found);
-            forms.found[pass] = found;
-            let end = pass + 1 + guess_forms(&frame, pass + 1, found, &forms.list, &mut forms.found[pass + 1..]);
-            lists.add_passes(decl, pass, &forms.found[pass..end], &forms.list, &mut forms.binds);
-            (pass, last) = (end, forms.found[end - 1]);
+            let form = &forms.list[found as usize];
+            // A form that has come twice may go on for long.
+            let is_repeated = forms.runs.last().is_some_and(|last| last.0 == found);
+            let run = pass..pass + 1 + if is_repeated { frame.count_with_key(pass + 1, &form.key) } else { 0 };
+            let is_safe = |safe: u32| {
+                safe > 0 && decl.baked[decl.baked_range(run.clone())].iter().fold(0, |all, word| all | word) <= safe
+            };
+            if form.safe_words != u32::MAX && !is_safe(form.safe_words) {
+                check_baked(decl, run.clone(), &profile.limits)?;
+            }
+            if !form.statics.is_empty() {
+                out.statics.extend(&form.statics);
+            }
+            (pass, uses) = (run.end, uses + run.len() * form.uses.len());
+            match forms.runs.last_mut() {
+                Some(last) if is_repeated => last.1.end = run.end as u32,
+                _ => forms.runs.push((found, Span::new(run.start, run.end))),
+            }
         }
-        let start = lists.uses.len();
-        if !decl.handovers.is_empty() {
-            let form = expand(decl.passes.len(), &mut forms.links)?;
-            lists.add_uses(&form, &decl.bindings, decl.passes.len() as u32, 0);
+        if !decl.handovers.is_empty() || !forms.handovers.uses.is_empty() {
+            forms.handovers = expand(pass, &mut forms.links)?;
         }
-        out.handovers = Span::new(start, out.uses.len());
-        out.is_async = out.passes.iter().fold(0, |all, pass| all | pass.queue as u8) != Queue::Graphics as u8;
+        forms.uses = uses + forms.handovers.uses.len();
         Ok(())
-    }
-}
-
-/// Finds the forms of the passes from `first` on, for as long as each is a successor of the one before, which for the
-/// first is `last`. Returns how many that is.
-#[inline(never)]
-fn guess_forms(frame: &Declared, first: usize, last: u32, forms: &[Form], found: &mut [u32]) -> usize {
-    let mut last = &forms[last as usize];
-    for (count, (passes, found)) in frame.decl.passes[first..].windows(2).zip(&mut *found).enumerate() {
-        let [mut guess, other] = last.successors.get();
-        while !frame.has_key(&passes[0], &passes[1], &forms[guess as usize].key) {
-            if guess == other {
-                return count;
-            }
-            guess = other;
-            last.precede(other);
-        }
-        (*found, last) = (guess, &forms[guess as usize]);
-    }
-    found.len().saturating_sub(1)
-}
-
-struct Lists<'a> {
-    passes: &'a mut Vec<Pass>,
-    uses: &'a mut Vec<Use>,
-    statics: &'a mut Vec<u32>,
-    parts: &'a mut Vec<(u32, Range)>,
-}
-
-impl Lists<'_> {
-    /// Adds the passes from `first` on, whose forms have been `found`.
-    #[inline(never)]
-    fn add_passes(
-        &mut self,
-        decl: &Declaration,
-        first: usize,
-        found: &[u32],
-        forms: &[Form],
-        binds: &mut Vec<(u32, u32)>,
-    ) {
-        let (bindings, mut start) = (&decl.bindings[..], self.uses.len() as u32);
-        let passes = (first as u32..(first + found.len()) as u32).zip(&decl.passes[first..]).zip(found);
-        self.passes.extend(passes.clone().map(|((own, declared), &form)| {
-            let (Form { uses, queue, .. }, draws) = (&forms[form as usize], declared.kind == PassKind::Raster);
-            let uses = Span { start, end: start + uses.len() as u32 };
-            start = uses.end;
-            Pass {
-                uses,
-                needed_by: NONE,
-                needed_for: NONE,
-                queue: *queue,
-                draws,
-                level: 0,
-                leader: own,
-                follower: NONE,
-                join: own,
-            }
-        }));
-        for ((own, declared), &form) in passes {
-            let form = &forms[form as usize];
-            self.add_uses(form, &bindings[declared.first_binding as usize..], own, declared.first_command);
-            for &(command, link) in &form.binds {
-                binds.push((declared.first_command + command, link));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add_uses(&mut self, form: &Form, bindings: &[Binding], pass: u32, first_command: u32) {
-        let start = self.uses.len();
-        self.uses.extend_from_slice(&form.uses);
-        for each in &mut self.uses[start..] {
-            let resource = bindings[each.resource as usize].resource;
-            (each.resource, each.cell, each.pass) = (resource, resource, pass);
-            each.command += first_command;
-        }
-        if !form.parts.is_empty() || !form.statics.is_empty() {
-            self.add_rest(form, bindings, start as u32);
-        }
-    }
-
-    #[inline(never)]
-    fn add_rest(&mut self, form: &Form, bindings: &[Binding], first_use: u32) {
-        for &(index, range) in &form.parts {
-            let binding = &bindings[form.uses[index as usize].resource as usize];
-            self.parts.push((first_use + index, range.shifted(binding.range.start)));
-        }
-        self.statics.extend(&form.statics);
     }
 }

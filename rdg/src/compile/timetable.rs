@@ -1,0 +1,179 @@
+//! What runs at each level on each queue, where the queues wait for each other, and so where submissions begin.
+//!
+//! The graphics queue opens the frame before any other queue starts, and closes it after all have finished.
+
+use super::{Frame, Step, Submission, refill, room};
+use crate::graph::{NONE, Span};
+use crate::model::Queue;
+
+const GRAPHICS: usize = Queue::Graphics as usize;
+
+/// The passes of one level on one queue.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Batch {
+    /// How many passes it has, with a render pass as one. While steps are listed, where the next goes.
+    pub groups: u32,
+    /// The barrier calls before and after it; zero for none.
+    pub calls: [u32; 2],
+}
+
+/// A level of one queue that waits for a level of another.
+#[derive(Clone, Copy)]
+struct Wait {
+    level: u32,
+    awaited: u32,
+}
+
+/// The levels of one submission.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Stretch {
+    start: u32,
+    queue: usize,
+    end: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Timetable {
+    /// By queue, then level.
+    pub batches: Vec<Batch>,
+    levels: usize,
+    /// The level of the frame's first barrier.
+    pub opening: u32,
+    /// By queue, its last level.
+    top: [u32; 3],
+    /// By the queue that waits and the queue that it waits for. In the end, both levels rise along each list.
+    waits: [[Vec<Wait>; 3]; 3],
+    /// The graphics levels that come straight after one that is awaited, in order.
+    resumes: Vec<u32>,
+    /// The first level to touch a resource which the host's semaphores guard.
+    gate: Option<u32>,
+    /// In the order of submission.
+    stretches: Vec<Stretch>,
+}
+
+impl Timetable {
+    pub fn reset(&mut self, passes: usize, is_async: bool) {
+        (self.levels, self.top) = (passes + 2, [0; 3]);
+        refill(&mut self.batches, self.levels * if is_async { 3 } else { 1 }, Batch::default());
+        self.waits.as_flattened_mut().iter_mut().for_each(Vec::clear);
+    }
+
+    /// Of a batch.
+    #[inline]
+    pub fn index(&self, queue: usize, level: u32) -> usize {
+        queue * self.levels + level as usize
+    }
+
+    #[inline]
+    pub fn wait(&mut self, queue: usize, level: u32, from: usize, awaited: u32) {
+        let waits = &mut self.waits[queue][from];
+        if !waits.last().is_some_and(|last| last.level <= level && last.awaited >= awaited) {
+            waits.push(Wait { level, awaited });
+        }
+    }
+
+    pub fn add_branch(&mut self, queue: usize, fork: u32, [first, last]: [u32; 2]) {
+        self.wait(queue, first, GRAPHICS, fork);
+        self.top[queue] = self.top[queue].max(last);
+    }
+
+    /// Ends the frame at `level`.
+    pub fn close(&mut self, level: u32) {
+        self.top[GRAPHICS] = level;
+        for queue in 1..3 {
+            if self.top[queue] > 0 {
+                self.wait(GRAPHICS, level, queue, self.top[queue]);
+            }
+        }
+        for waits in self.waits.as_flattened_mut().iter_mut().filter(|waits| waits.len() > 1) {
+            waits.sort_unstable_by_key(|wait| (wait.level, !wait.awaited));
+            waits.dedup_by(|next, kept| next.awaited <= kept.awaited);
+        }
+    }
+
+    /// Cuts each queue's levels before a wait or the `gate`, and after what is awaited.
+    pub fn cut(&mut self, opening: u32, gate: Option<u32>) {
+        let mut stretches = std::mem::take(&mut self.stretches);
+        (self.opening, self.gate) = (opening, gate);
+        self.resumes.clear();
+        stretches.clear();
+        let mut begin = |queue, start| stretches.push(Stretch { start, queue, end: 0 });
+        begin(GRAPHICS, opening);
+        gate.into_iter().for_each(|gate| begin(GRAPHICS, gate));
+        for (pair, waits) in self.waits.as_flattened().iter().enumerate() {
+            for &Wait { level, awaited } in waits {
+                let (queue, from) = (pair / 3, pair % 3);
+                begin(queue, level);
+                if let Some(next) = (awaited + 1..self.top[from] + 1).find(|&level| self.has_batch(from, level)) {
+                    begin(from, next);
+                    self.resumes.extend((from == GRAPHICS).then_some(next));
+                }
+            }
+        }
+        self.resumes.sort_unstable();
+        stretches.sort_unstable();
+        stretches.dedup();
+        let mut ends = self.top.map(|top| top + 1);
+        stretches.iter_mut().rev().for_each(|each| each.end = std::mem::replace(&mut ends[each.queue], each.start));
+        self.stretches = stretches;
+    }
+
+    /// Whether a queue has passes at a level, or ends there.
+    #[inline]
+    fn has_batch(&self, queue: usize, level: u32) -> bool {
+        self.batches[self.index(queue, level)].groups > 0 || level == self.top[queue]
+    }
+
+    /// The levels of the graphics queue that an asynchronous batch may overlap: from just after the one that its queue
+    /// last waited for, until the one that waits for it. That counts too if a queue may start beside it.
+    pub fn beside(&self, queue: usize, level: u32) -> [u32; 2] {
+        let (forks, joins) = (&self.waits[queue][GRAPHICS], &self.waits[GRAPHICS][queue]);
+        let fork = forks[forks.partition_point(|wait| wait.level <= level) - 1].awaited;
+        let join = joins[joins.partition_point(|wait| wait.awaited < level)].level;
+        [fork + 1, join - u32::from(self.resumes.binary_search(&join).is_err())]
+    }
+
+    /// By queue, the submission that a stretch waits for.
+    fn waits_of(&self, stretch: &Stretch) -> [u32; 3] {
+        std::array::from_fn(|from| {
+            let waits = &self.waits[stretch.queue][from];
+            let Ok(found) = waits.binary_search_by_key(&stretch.start, |wait| wait.level) else { return NONE };
+            let begun = self.stretches.partition_point(|other| other.start <= waits[found].awaited);
+            self.stretches[..begun].iter().rposition(|other| other.queue == from).expect("it has a stretch") as u32
+        })
+    }
+}
+
+impl Frame<'_> {
+    #[inline(never)]
+    pub(super) fn list_steps(&mut self, timetable: &mut Timetable) {
+        let (out, mut count) = (&mut *self.out, 0);
+        let batches: u32 = timetable.stretches.iter().map(|each| each.end - each.start).sum();
+        let steps = room(&mut out.steps, out.running + 2 * batches as usize, Step::Group { level: 0, leader: 0 });
+        out.submissions.clear();
+        for stretch @ &Stretch { queue, start, end } in &timetable.stretches {
+            let (first, waits) = (count, timetable.waits_of(stretch));
+            let batches = &mut timetable.batches[queue * timetable.levels..][start as usize..end as usize];
+            for (level, Batch { groups, calls: [before, after] }) in (start..end).zip(batches) {
+                steps[count] = Step::Before { level, call: *before };
+                count += usize::from(*before > 0);
+                count += std::mem::replace(groups, count as u32) as usize;
+                if *after > 0 {
+                    steps[count] = Step::After { level, call: *after };
+                    count += 1;
+                }
+            }
+            let (after_host, queue) = (queue == GRAPHICS && timetable.gate == Some(start), Queue::ALL[queue]);
+            out.submissions.push(Submission { queue, waits, after_host, steps: Span::new(first, count) });
+        }
+        let (levels, batches) = (timetable.levels, &mut timetable.batches[..]);
+        for (_, pass) in
+            out.passes.iter().enumerate().filter(|(index, pass)| pass.leader as usize == *index && pass.runs())
+        {
+            let next = &mut batches[pass.queue as usize * levels + pass.level as usize].groups;
+            steps[*next as usize] = Step::Group { level: pass.level, leader: pass.leader };
+            *next += 1;
+        }
+        out.steps.truncate(count);
+    }
+}
