@@ -11,6 +11,8 @@ use crate::graph::{Declaration, NONE};
 use crate::model::{Access, Queue, Stages, State};
 use crate::plan::Hazard;
 
+/// After a cell that is not plain, so many are taken with it, as more are likely near.
+const STRETCH: usize = 12;
 const HOST: Packed = Packed::stages(Stages::HOST);
 
 struct Walk<'a> {
@@ -36,9 +38,14 @@ impl Frame<'_> {
             walk.force();
         }
         walk.keep_order();
-        let (whole, parts) = rounds.tracks.split_at(decl.resources.len());
-        walk.cells::<false>(0, whole, &rounds.past);
-        walk.cells::<true>(whole.len() as u32, parts, &rounds.past);
+        let (mut cell, whole) = (0, &rounds.tracks[..decl.resources.len()]);
+        while cell < whole.len() {
+            cell = walk.plain_cells(cell, whole);
+            let end = whole.len().min(cell + STRETCH);
+            walk.cells::<false>(cell..end, rounds);
+            cell = end;
+        }
+        walk.cells::<true>(whole.len()..rounds.tracks.len(), rounds);
         walk.hand_over(rounds);
         let Calls { barriers, extents, .. } = walk.calls;
         (self.out.barriers, self.out.extents) = (barriers, extents);
@@ -86,11 +93,38 @@ impl Walk<'_> {
         }
     }
 
-    /// Goes back through the rounds of the cells from `first` on, which are `PARTS` of resources or whole ones.
+    /// Takes whole resources from `first` on for as long as each has one round, on the graphics queue, that a pass leads
+    /// without drawing. Returns the first that is not so.
     #[inline(never)]
-    fn cells<const PARTS: bool>(&mut self, first: u32, tracks: &[Track], past: &[Round]) {
-        for (index, track) in tracks.iter().enumerate() {
-            let (cell, mut round) = (first + index as u32, &track.round);
+    fn plain_cells(&mut self, first: usize, tracks: &[Track]) -> usize {
+        let (blocks, opening) = (&self.blocks[..tracks.len()], self.opening);
+        let calls = &mut self.calls;
+        for cell in first..tracks.len() {
+            let round = &tracks[cell].round;
+            let leads = round.traits & (Traits::ALONE | Traits::DRAWN) == Traits::ALONE && round.previous == NONE;
+            if !(leads && is_near(round.lead | round.readers)) {
+                return cell;
+            }
+            let (lead, readers) = (round.lead_turn(), round.reading_turn());
+            if let Some(barrier) = Barrier::first(&lead, &blocks[cell], cell as u32, opening) {
+                calls.push(lead.first.level() as usize, BEFORE, barrier);
+            }
+            if round.has_readers() {
+                calls.push(
+                    readers.first.level() as usize,
+                    BEFORE,
+                    Barrier::between(&readers, &lead, lead.state.as_source(), cell as u32),
+                );
+            }
+        }
+        tracks.len()
+    }
+
+    /// Goes back through the rounds of some cells, which are `PARTS` of resources or whole ones.
+    #[inline(never)]
+    fn cells<const PARTS: bool>(&mut self, cells: std::ops::Range<usize>, Rounds { tracks, past }: &Rounds) {
+        for cell in cells {
+            let (cell, mut round) = (cell as u32, &tracks[cell].round);
             loop {
                 if round.has_readers() {
                     self.begin::<PARTS>(round.reading_turn(), round.lead_turn(), cell);
@@ -129,7 +163,7 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn begin<const PARTS: bool>(&mut self, turn: Turn, prior: Turn, cell: u32) {
-        if (turn.state | prior.state) & (Packed::QUEUE | Packed::FAR) == Packed::GRAPHICS && !prior.state.is_empty() {
+        if is_near(turn.state | prior.state) && !prior.state.is_empty() {
             self.add::<PARTS>(
                 turn.first.level() as usize,
                 Barrier::between(&turn, &prior, prior.state.as_source(), cell),
@@ -144,31 +178,11 @@ impl Walk<'_> {
     #[inline(always)]
     fn move_in<const PARTS: bool>(&mut self, turn: Turn, cell: u32) {
         let resource = if PARTS { self.out.cells[cell as usize].resource } else { cell };
-        let tenant = &self.blocks[resource as usize].inherited;
         if !turn.state.contains(Packed::GRAPHICS) {
             std::hint::cold_path();
-            return self.arrive(turn, Round::NONE.lead_turn(), cell);
-        }
-        let batch = turn.first.level() as usize;
-        if !tenant.scope.is_empty() {
-            let src = tenant.scope.as_source() - Packed::LAYOUT;
-            self.add::<PARTS>(batch, Barrier::before(&turn, src, cell, Hazard::Aliasing, tenant.pass));
-        } else if turn.state.intersects(Packed::LAYOUT | HOST) {
-            self.add::<PARTS>(
-                batch,
-                Barrier::before(&turn, self.chain(batch, turn.state), cell, Hazard::FirstUse, NONE),
-            );
-        }
-    }
-
-    /// The opening barrier or a semaphore has ordered all earlier work, for every stage. So to chain to that, a barrier
-    /// in a later batch need only wait for the stages that follow.
-    #[inline]
-    fn chain(&self, batch: usize, dst: Packed) -> Packed {
-        match dst.contains(HOST) {
-            _ if batch == self.opening => Packed::ANYTHING,
-            true => Packed::ALL_COMMANDS,
-            false => dst & Packed::STAGES,
+            self.arrive(turn, Round::NONE.lead_turn(), cell);
+        } else if let Some(barrier) = Barrier::first(&turn, &self.blocks[resource as usize], cell, self.opening) {
+            self.add::<PARTS>(turn.first.level() as usize, barrier);
         }
     }
 
@@ -197,7 +211,7 @@ impl Walk<'_> {
         let keeps = !prior.state.is_empty() && !turn.traits.contains(Traits::DISCARDS);
         let in_place = keeps || (from == to && !prior.state.differs(dst, Packed::LAYOUT));
         let layout = if in_place { prior.state & Packed::LAYOUT } else { Packed::empty() };
-        let (src, resource) = (layout | self.chain(batch, dst), part.resource as usize);
+        let (src, resource) = (layout | chain(batch == self.opening, dst), part.resource as usize);
         if from != to && keeps && !self.decl.resources[resource].concurrent && !self.blocks[resource].is_shared() {
             let mut acquire = Barrier::before(&turn, src, cell, Hazard::Queue, prior.last.pass());
             // A change of owner may not name the host's stage, so a second barrier follows it for the host.
@@ -244,7 +258,35 @@ impl Walk<'_> {
     }
 }
 
+/// Whether the turns that have these states together are all on the graphics queue, and follow a pass on it.
+#[inline(always)]
+fn is_near(states: Packed) -> bool {
+    states & (Packed::QUEUE | Packed::FAR) == Packed::GRAPHICS
+}
+
+/// The opening barrier or a semaphore has ordered all earlier work, for every stage. So to chain to that, a barrier in
+/// a later call need only wait for the stages that follow.
+#[inline(always)]
+fn chain(opens: bool, dst: Packed) -> Packed {
+    match dst.contains(HOST) {
+        _ if opens => Packed::ANYTHING,
+        true => Packed::ALL_COMMANDS,
+        false => dst & Packed::STAGES,
+    }
+}
+
 impl Barrier {
+    /// What the first turn of a cell of `block` needs on the graphics queue, where the frame opens at level `opening`.
+    #[inline(always)]
+    fn first(turn: &Turn, Block { inherited, .. }: &Block, cell: u32, opening: usize) -> Option<Barrier> {
+        if !inherited.scope.is_empty() {
+            let src = inherited.scope.as_source() - Packed::LAYOUT;
+            return Some(Barrier::before(turn, src, cell, Hazard::Aliasing, inherited.pass));
+        }
+        let src = chain(turn.first.level() as usize == opening, turn.state);
+        turn.state.intersects(Packed::LAYOUT | HOST).then(|| Barrier::before(turn, src, cell, Hazard::FirstUse, NONE))
+    }
+
     #[inline(always)]
     fn before(turn: &Turn, src: Packed, target: u32, hazard: Hazard, earlier: u32) -> Barrier {
         Barrier { src, dst: turn.state, target, earlier, later: turn.first.pass(), ..Barrier::full(hazard) }

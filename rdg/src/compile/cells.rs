@@ -18,11 +18,11 @@ impl Frame<'_> {
         refill(&mut out.grid_of, decl.resources.len(), NONE);
         out.grids.clear();
         out.cuts.clear();
-        for (form, bindings) in forms.passes(decl, |form| !form.parts.is_empty()) {
-            for (resource, range) in form.parts.iter().map(|&index| form.view(index as usize, bindings)) {
-                out.divide(resource, &range, cuts);
-            }
+        for &(form, first_binding) in &forms.partial {
+            let (form, bindings) = (forms.get(form), &decl.bindings[first_binding as usize..]);
+            form.partial_views(bindings).for_each(|(resource, range)| out.divide(resource, &range, cuts));
         }
+        forms.handovers.partial_views(&decl.bindings).for_each(|(resource, range)| out.divide(resource, &range, cuts));
         for place in 0..out.lasting.len() {
             let resource = out.lasting[place];
             for rest in &decl.entries[decl.resources[resource as usize].entry.get()] {
@@ -44,7 +44,7 @@ impl Frame<'_> {
                     };
                     views.map(count).sum::<usize>() as u64
                 };
-                uses = forms.passes(decl, |_| true).map(views).sum();
+                uses = forms.passes(decl).map(views).sum();
             }
         }
         Problem::within("the number of uses, with one for each distinct range that a use covers", uses, MAX_USES as u64)

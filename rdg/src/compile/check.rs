@@ -2,7 +2,7 @@
 
 use super::{MAX_PASSES, MAX_SCOPE_DEPTH, Targets};
 use crate::error::{Problem, Result};
-use crate::graph::{Binding, Command, Counts, Declaration, NONE, Point, Rect, Work};
+use crate::graph::{Binding, Code, Command, Counts, Declaration, NONE, Point, Rect, Work};
 use crate::model::{Access, Desc, Features, Layout, Limits, Profile, Stages, State, TextureDesc, TextureKind, Usage};
 use crate::shader::{Image, Link, Program, Stage, ViewKind};
 
@@ -244,24 +244,25 @@ pub(crate) fn check_viewport(rect: Rect, [width, height]: [u32; 2]) -> Result<()
 /// The bits that the baked words of a pass, and of any of its form, may have without need of [`check_baked`]. Zero
 /// if they always need it.
 pub(super) fn safe_words(decl: &Declaration, pass: usize, limits: &Limits) -> u32 {
-    let safe = |command: &Command| match *command {
-        Command::Direct { work: Work::Draw, .. } | Command::Attach { point: Point::Color, .. } => u32::MAX,
+    let safe = |command: Command| match command {
+        Command::Direct { work: Work::Draw, .. }
+        | Command::Attach { point: Point::Color, .. }
+        | Command::Attach { baked: NONE, .. } => u32::MAX,
         Command::Direct { work: Work::Dispatch, .. } => {
             let least = limits.groups.into_iter().fold(u32::MAX - 1, u32::min);
             (1 << (least + 1).ilog2()) - 1
         }
-
         Command::Direct { .. } | Command::Attach { .. } | Command::Clear { .. } | Command::Viewport { .. } => 0,
         _ => u32::MAX,
     };
-    decl.commands(pass).iter().fold(u32::MAX, |all, command| all & safe(command))
+    decl.commands(pass).fold(u32::MAX, |all, command| all & safe(command))
 }
 
 /// Checks the baked words of some passes, whose structure is sound. They can change while the plan stays.
 #[inline(never)]
 pub(crate) fn check_baked(decl: &Declaration, passes: std::ops::Range<usize>, limits: &Limits) -> Result<()> {
     let first = |pass: usize| decl.passes.get(pass).map_or(decl.commands.len(), |pass| pass.first_command as usize);
-    let pass_of = |command: &Command| {
+    let pass_of = |command: &Code| {
         let index = decl.commands.element_offset(command).expect("it is one of them");
         decl.passes.partition_point(|pass| pass.first_command as usize <= index) - 1
     };
@@ -272,7 +273,7 @@ pub(crate) fn check_baked(decl: &Declaration, passes: std::ops::Range<usize>, li
     };
     let mut indices = 0;
     for command in &decl.commands[first(passes.start)..first(passes.end)] {
-        let checked = match *command {
+        let checked = match command.get() {
             Command::Direct { work, baked } => check_counts(work, &decl.baked(baked), indices, limits),
             Command::Attach { texture: target, baked, .. } | Command::Clear { target, baked } => depth(target, baked),
             Command::Viewport { baked } => {

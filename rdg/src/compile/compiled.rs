@@ -77,12 +77,26 @@ pub(crate) struct Exit {
 }
 
 /// Equal for resources that are described alike.
-#[derive(Clone, Copy, Debug, bytemuck::NoUninit)]
-#[repr(C)]
-pub(crate) struct Kind {
-    pub index: u32,
-    /// The bits of a view's first layer or byte that any rule looks at.
-    pub telling_bits: u32,
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Kind(u64);
+
+impl Kind {
+    /// `telling_bits` are those of a view's first layer or byte that any rule looks at.
+    #[inline]
+    pub fn new(index: u32, telling_bits: u32) -> Kind {
+        Kind(bytemuck::cast([index, telling_bits]))
+    }
+
+    #[inline]
+    pub fn index(self) -> u32 {
+        bytemuck::cast::<_, [u32; 2]>(self.0)[0]
+    }
+
+    /// Takes a resource of this kind and the start of a view, as a binding has them in one word, and leaves what tells.
+    #[inline]
+    pub fn tell(self, word: u64) -> u64 {
+        (word | bytemuck::cast::<_, u64>([u32::MAX, 0])) & self.0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::form::Forms;
-use super::{Frame, Lowered, room};
+use super::{Compiled, Lowered, refill, room};
 use crate::error::Problem;
-use crate::graph::{Command, PassDecl};
+use crate::graph::{Code, Command, NONE, PassDecl};
 use crate::plan::{Load, Store};
 use crate::shader::{Link, Transfer};
 
@@ -28,81 +27,68 @@ impl Bind {
     }
 }
 
-impl Frame<'_> {
-    /// `places` has, by link of the forms, its place in the last frame that had it.
-    #[inline(never)]
-    pub(super) fn lay_out_constants(&mut self, forms: &Forms, places: &mut Vec<u32>) -> Result<(), Problem> {
-        let (decl, out, mask) = (self.decl, &mut *self.out, u64::from(self.profile.limits.uniform_alignment - 1));
+/// Lays out one command's constants after another.
+pub(super) struct Constants<'a> {
+    commands: &'a [Code],
+    /// Those of all forms, and the place of each among the frame's if it has one.
+    links: &'a [Arc<Link>],
+    places: &'a mut [u32],
+    /// One less than their alignment.
+    mask: u32,
+}
+
+impl<'a> Constants<'a> {
+    pub fn new(
+        commands: &'a [Code],
+        links: &'a [Arc<Link>],
+        places: &'a mut Vec<u32>,
+        alignment: u32,
+        out: &mut Compiled,
+    ) -> Self {
         out.constants.clear();
         out.addresses.clear();
         out.links.clear();
-        let lowered = room(&mut out.lowered, decl.commands.len(), Lowered::Attach(Load::Load, Store::None));
-        let (places, mut end) = (room(places, forms.links.list.len(), 0), 0);
-        for (form, run) in forms.runs() {
-            let run = &decl.passes[run];
-            for bind in &form.binds {
-                let (place, link) = (&mut places[bind.link as usize], &forms.links.list[bind.link as usize]);
-                if !out.links.get(*place as usize).is_some_and(|listed| Arc::ptr_eq(listed, link)) {
-                    *place = out.links.len() as u32;
-                    out.links.push(link.clone());
-                }
-                let (start, stride) = ((end + mask) & !mask, (u64::from(bind.bytes) + mask) & !mask);
-                end = start + stride * (run.len() as u64 - 1) + u64::from(bind.bytes);
-                Problem::within("the size of a frame's constants", end, 1u32 << 30)?;
-                let sites = Sites {
-                    run,
-                    commands: &decl.commands,
-                    command: bind.command,
-                    start: start as u32,
-                    stride: stride as u32,
-                };
-                let (link, place, first) = (link, *place, bind.first);
-                sites.for_each(|command, _, values, constants| {
-                    lowered[command] = Lowered::Bind { link: place, constants };
-                    if let Some(first) = first {
-                        out.constants.push(first.shifted(values, constants));
-                    }
-                });
-                if bind.has_more {
-                    std::hint::cold_path();
-                    sites.for_each(|_, bindings, values, constants| {
-                        out.constants.extend(link.constants.iter().skip(1).map(|each| each.shifted(values, constants)));
-                        let binding = |param: u32| bindings + link.params[param as usize].binding;
-                        out.addresses
-                            .extend(link.addresses.iter().map(|&(param, to)| (binding(param), constants + to)));
-                    });
-                }
+        out.constant_bytes = 0;
+        room(&mut out.lowered, commands.len(), Lowered::Attach(Load::Load, Store::None));
+        refill(places, links.len(), NONE);
+        Constants { commands, links, places, mask: alignment - 1 }
+    }
+
+    /// Takes the same command of each pass of a run.
+    #[inline(always)]
+    pub fn add(&mut self, bind: &Bind, run: &[PassDecl], out: &mut Compiled) -> Result<(), Problem> {
+        let place = &mut self.places[bind.link as usize];
+        if *place == NONE {
+            *place = out.links.len() as u32;
+            out.links.push(self.links[bind.link as usize].clone());
+        }
+        let (link, mut end) = (*place, out.constant_bytes);
+        for pass in run {
+            let (command, constants) = ((pass.first_command + bind.command) as usize, (end + self.mask) & !self.mask);
+            end = constants + bind.bytes;
+            Problem::within("the size of a frame's constants", end, 1u32 << 30)?;
+            out.lowered[command] = Lowered::Bind { link, constants };
+            let code = &self.commands[command];
+            if let Some(first) = bind.first {
+                out.constants.push(first.shifted(code.data, constants));
+            }
+            if bind.has_more {
+                out.add_more(&self.links[bind.link as usize], code, constants);
             }
         }
-        out.constant_bytes = end as u32;
+        out.constant_bytes = end;
         Ok(())
     }
 }
 
-/// The same `Bind` command in each pass of a run.
-#[derive(Clone, Copy)]
-struct Sites<'a> {
-    run: &'a [PassDecl],
-    commands: &'a [Command],
-    command: u32,
-    /// Of their constants.
-    start: u32,
-    stride: u32,
-}
-
-impl Sites<'_> {
-    /// Gives each command, with the first of its bindings, values and constants.
-    #[inline(always)]
-    fn for_each(self, mut visit: impl FnMut(usize, u32, u32, u32)) {
-        let mut constants = self.start;
-        for pass in self.run {
-            let command = (pass.first_command + self.command) as usize;
-            let Command::Bind { bindings, values, .. } = self.commands[command] else {
-                unreachable!("its form says so")
-            };
-            visit(command, bindings, values, constants);
-            constants += self.stride;
-        }
+impl Compiled {
+    #[cold]
+    #[inline(never)]
+    fn add_more(&mut self, link: &Link, code: &Code, constants: u32) {
+        let Command::Bind { bindings, values, .. } = code.get() else { unreachable!("its form says so") };
+        self.constants.extend(link.constants.iter().skip(1).map(|each| each.shifted(values, constants)));
+        let binding = |param: u32| bindings + link.params[param as usize].binding;
+        self.addresses.extend(link.addresses.iter().map(|&(param, to)| (binding(param), constants + to)));
     }
 }
 

@@ -1,11 +1,11 @@
 //! Follows what each cell holds, in the order of declaration: refuses reads of nothing and clashes within a pass, and
-//! chooses each attachment's load.
+//! clears attachments that hold nothing.
 
 use super::{Compiled, Frame, Lowered, Packed, Role, Traits, Use, refill};
 use crate::error::{Error, Problem, Result};
-use crate::graph::{Command, Declaration, NONE, Span};
+use crate::graph::{Declaration, NONE, Span};
 use crate::model::Layout;
-use crate::plan::{Load, PassKind, Store};
+use crate::plan::{Load, PassKind};
 
 /// Each field is one more than the place of a use.
 #[derive(Clone, Copy)]
@@ -26,8 +26,8 @@ impl Cell {
     pub fn try_take(&mut self, traits: Traits, start: u32, end: u32) -> bool {
         if self.latest > start {
             return false;
-        } else if traits.intersects(Traits::READS | Traits::ATTACHMENT) {
-            if traits.contains(Traits::ATTACHMENT) || self.defined > start {
+        } else if traits.contains(Traits::LOADS) {
+            if self.defined > start {
                 return false;
             }
         } else if traits.contains(Traits::WRITES) {
@@ -86,7 +86,7 @@ impl Lister<'_> {
         if traits.contains(Traits::READS) && !was_defined {
             return Err(self.unwritten(index));
         }
-        if traits.contains(Traits::ATTACHMENT) { self.choose_load(index, was_defined) } else { Ok(()) }
+        if traits.contains(Traits::ATTACHMENT | Traits::LOADS) { self.choose_load(index, was_defined) } else { Ok(()) }
     }
 
     /// Takes a use of a cell that its pass has used before.
@@ -123,24 +123,20 @@ impl Lister<'_> {
         self.decl.passes.get(self.pass).map_or(0, |pass| pass.first_command as usize)
     }
 
+    /// Clears an attachment that would load nothing.
     #[inline(always)]
     fn choose_load(&mut self, index: usize, was_defined: bool) -> Result<()> {
         let (first_command, each) = (self.first_command(), &mut self.uses[index]);
-        let command = first_command + each.command as usize;
-        let load = match each.has(Traits::DISCARDS) {
-            true if matches!(self.decl.commands[command], Command::Attach { baked: NONE, .. }) => Load::DontCare,
-            false if was_defined => Load::Load,
-            _ => Load::Clear,
+        let Lowered::Attach(load, _) = &mut self.out.lowered[first_command + each.command as usize] else {
+            unreachable!("it is one")
         };
-        if load == Load::Clear {
-            each.traits = (each.traits - Traits::READS - Traits::LOADS) | Traits::WRITES | Traits::DISCARDS;
-        }
-        let (lowered, chosen) = (&mut self.out.lowered[command], Lowered::Attach(load, Store::None));
         // If some layers hold something and others nothing, neither loading nor clearing is right.
-        if each.has(Traits::CONTINUES) && *lowered != chosen {
+        if each.has(Traits::CONTINUES) && was_defined != (*load == Load::Load) {
             return Err(self.unwritten(if was_defined { self.view_around(index).start } else { index }));
         }
-        *lowered = chosen;
+        if !was_defined {
+            (*load, each.traits) = (Load::Clear, (each.traits - Traits::LOADS) | Traits::DISCARDS);
+        }
         Ok(())
     }
 

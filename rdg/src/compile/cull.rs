@@ -1,6 +1,6 @@
 //! Walks back from the frame's outputs to find the passes that matter. Chooses each attachment's store.
 
-use super::{Frame, KEPT, Lowered, OUTPUT, Traits, Use, refill};
+use super::{Frame, KEPT, Lowered, OUTPUT, Traits, refill};
 use crate::graph::NONE;
 use crate::model::Queue;
 use crate::plan::Store;
@@ -17,26 +17,27 @@ impl Frame<'_> {
         }
         let (needed, mut rest, mut culled, mut queues) =
             (&mut needed[..], &out.uses[..out.handovers.start as usize], 0, 0);
-        for (index, pass) in out.passes.iter_mut().enumerate().rev() {
+        for index in (0..out.passes.len()).rev() {
+            let pass = &mut out.passes[index];
             let uses;
             (rest, uses) = rest.split_at(pass.uses.start as usize);
             let mut written = uses.iter().rev().filter(|each| each.has(Traits::WRITES));
             if let Some(each) = written.find(|each| needed[each.cell as usize] != NONE) {
                 (pass.needed_by, pass.needed_for) = (needed[each.cell as usize], each.cell);
-            }
-            if pass.draws {
-                choose_stores(uses, needed, &mut out.lowered[self.decl.passes[index].first_command as usize..]);
-            }
-            if !pass.runs() {
+            } else if !pass.runs() {
                 culled += 1;
                 continue;
             }
             queues |= pass.queue as u8;
             for each in uses {
+                let cell = &mut needed[each.cell as usize];
+                if each.has(Traits::ATTACHMENT) && each.has(Traits::WRITES) && *cell != NONE {
+                    store(&mut out.lowered[(self.decl.passes[index].first_command + each.command) as usize]);
+                }
                 if each.has(Traits::LOADS) {
-                    needed[each.cell as usize] = index as u32;
+                    *cell = index as u32;
                 } else if each.has(Traits::DISCARDS) {
-                    needed[each.cell as usize] = NONE;
+                    *cell = NONE;
                 }
             }
         }
@@ -45,11 +46,8 @@ impl Frame<'_> {
 }
 
 #[inline(always)]
-fn choose_stores(uses: &[Use], needed: &[u32], lowered: &mut [Lowered]) {
-    for each in uses.iter().filter(|each| each.traits.contains(Traits::ATTACHMENT | Traits::WRITES)) {
-        if let Lowered::Attach(_, store) = &mut lowered[each.command as usize] {
-            let is_needed = needed[each.cell as usize] != NONE || *store == Store::Store;
-            *store = if is_needed { Store::Store } else { Store::DontCare };
-        }
+fn store(attachment: &mut Lowered) {
+    if let Lowered::Attach(_, store) = attachment {
+        *store = Store::Store;
     }
 }

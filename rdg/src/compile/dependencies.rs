@@ -61,7 +61,7 @@ impl Compiled {
                 let is_transient = structure.resources[resource as usize].origin == Origin::Transient;
                 let may_share = is_transient && users.writer.is_some() && users.earlier.is_empty();
                 if !users.readers.is_empty()
-                    && (each.has(Traits::ALONE) || !goes_with(users.state, each.state, may_share))
+                    && (each.has(Traits::ALONE) || !goes_with(users.state, each.state, || may_share))
                 {
                     (users.earlier, users.state) = (std::mem::take(&mut users.readers), Packed::empty());
                 }

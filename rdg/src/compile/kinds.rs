@@ -52,7 +52,7 @@ fn key_of(&ResourceDecl { desc, origin, gated, .. }: &ResourceDecl) -> Key {
 /// Of the species of a resource that passes use with `usage`, if any do.
 #[inline(always)]
 pub(super) fn species_key(kind: Kind, usage: Option<Usage>) -> u64 {
-    u64::from(kind.index) << 32 | u64::from(usage.map_or(NONE, |usage| usage.bits()))
+    u64::from(kind.index()) << 32 | u64::from(usage.map_or(NONE, |usage| usage.bits()))
 }
 
 #[inline(always)]
@@ -96,7 +96,7 @@ impl Frame<'_> {
     #[inline(never)]
     pub(super) fn list_resources(&mut self, kinds: &mut Kinds) -> Result<()> {
         let (decl, out, count) = (self.decl, &mut *self.out, self.decl.resources.len());
-        out.kinds.resize(count, Kind { index: 0, telling_bits: 0 });
+        out.kinds.resize(count, Kind::default());
         out.cells.resize(count, Part { resource: 0, range: Range::default() });
         out.lasting.clear();
         let (declared, own_kinds, cells, mut index) =
@@ -132,7 +132,7 @@ impl Kinds {
             desc if desc.is_volume() => u32::MAX,
             Desc::Texture(_) => 0,
         };
-        let kind = Kind { index: self.known.len() as u32, telling_bits };
+        let kind = Kind::new(self.known.len() as u32, telling_bits);
         Ok(*self.known.entry(key_of(declared)).or_insert((kind, desc.range())))
     }
 }

@@ -4,11 +4,14 @@
 //! costs a submission. Graphics passes that come after a branch stay after its fork, so that it has work to overlap.
 
 use super::round::{Round, Rounds, Track, Turn};
-use super::timetable::{Batch, Timetable};
+use super::timetable::Timetable;
 use super::{Buckets, Compiled, Frame, Options, Packed, Part, Pass, Role, Time, Traits, Use, refill, room, schedule};
 use crate::graph::{Declaration, NONE};
 use crate::model::{Access, Layout, Queue, Stages, State, Usage};
 use crate::plan::{Merge, Origin};
+
+/// After this many plain passes in a row, a loop takes over that has no code for others.
+const STREAK: usize = 6;
 
 /// Places one pass after another.
 pub(super) struct Placer<'a> {
@@ -27,9 +30,12 @@ pub(super) struct Placer<'a> {
     ordered: Option<&'a Buckets>,
     /// The queue of the present passes, and their least level.
     queue: Queue,
+    first_batch: usize,
     pub floor: u32,
     /// By queue, the level that the present pass must wait for.
     awaited: [u32; 3],
+    /// How many plain passes have come in a row.
+    streak: usize,
 }
 
 impl Frame<'_> {
@@ -53,8 +59,10 @@ impl Frame<'_> {
             timetable,
             ordered: (!decl.edges.is_empty()).then_some(&*ordered),
             queue: Queue::Graphics,
+            first_batch: 0,
             floor: 1,
             awaited: [0; 3],
+            streak: 0,
         };
         let mut random = options.shuffle.map(fastrand::Rng::with_seed);
         let in_order = !options.reorder || random.is_some();
@@ -63,6 +71,7 @@ impl Frame<'_> {
         let (mut position, mut rest) = (0, &order[..]);
         while let Some(&first) = rest.first() {
             placer.queue = placer.passes[first as usize].queue;
+            placer.first_batch = placer.timetable.index(placer.queue as usize, 0);
             let other = |&pass: &u32| placer.passes[pass as usize].queue != placer.queue;
             let length = is_async.then(|| rest.iter().position(other)).flatten().unwrap_or(rest.len());
             let members = rest.split_off(..length).expect("it is a part of the rest");
@@ -105,7 +114,7 @@ impl Frame<'_> {
         let (decl, out, end) = (self.decl, &*self.out, Time::new(self.out.closing, NONE));
         let mut close = |track: &mut Track, each: Use| {
             if !each.has(Traits::ALONE) {
-                track.admit(&each, false, past);
+                track.admit(&each, track.round.is_ended_by(&each, || false), past);
             }
             track.take(&each, end, past);
         };
@@ -137,93 +146,136 @@ impl Frame<'_> {
 
 impl Placer<'_> {
     /// Returns the highest of their levels.
-    #[inline]
+    #[inline(never)]
     fn place_all(&mut self, mut members: &[u32]) -> u32 {
         let mut top = 0;
-        loop {
-            if self.ordered.is_none() && members.first().is_some_and(|&next| !self.passes[next as usize].draws) {
-                let first = self.timetable.index(self.queue as usize, 0);
-                let (batches, floor) = (&mut self.timetable.batches[first..], Time::new(self.floor - 1, 0));
-                top =
-                    top.max(place_plain(&mut members, floor, self.passes, self.uses, self.tracks, self.past, batches));
+        while let Some(&pass) = members.split_off_first() {
+            top = top.max(self.place::<false>(pass).expect("any pass can be placed"));
+            if self.streak >= STREAK && self.ordered.is_none() {
+                top = top.max(self.place_plain(&mut members));
             }
-            let Some(&pass) = members.split_off_first() else { return top };
-            top = top.max(self.place(pass));
         }
+        top
     }
 
-    /// Places a pass that may wait for another queue or go on in a render pass, and returns its level.
+    /// The same for as long as the passes at the front are plain.
     #[inline(never)]
-    fn place(&mut self, index: u32) -> u32 {
-        let Pass { uses, draws, .. } = self.passes[index as usize];
-        let uses = &self.uses[uses.get()];
-        let (mut latest, mut is_far) = (Time::START, self.ordered.is_some());
+    fn place_plain(&mut self, members: &mut &[u32]) -> u32 {
+        let (mut top, mut rest) = (0, *members);
+        while let [pass, others @ ..] = rest
+            && let Some(level) = self.place::<true>(*pass)
+        {
+            (top, rest) = (top.max(level), others);
+        }
+        *members = rest;
+        top
+    }
+
+    /// Returns its level. With `PLAIN`, it takes only a pass that draws nothing and just follows turns on its own queue.
+    #[inline(always)]
+    fn place<const PLAIN: bool>(&mut self, index: u32) -> Option<u32> {
+        if PLAIN && self.passes[index as usize].draws {
+            return None;
+        }
+        let uses = &self.uses[self.passes[index as usize].uses.get()];
+        let (mut latest, mut host, mut bars) = (Time::START, Time::START, u16::from(!PLAIN && self.ordered.is_some()));
         for each in uses {
             let round = &self.tracks[each.cell as usize].round;
-            is_far |= round.bars(each);
-            // What rendering can order by itself is left out.
-            if !round.is_drawn_over(each) || round.has_readers() {
-                latest = latest.or_later(round.time_before(each));
+            bars |= round.readers.high() & each.bars;
+            if PLAIN && bars != 0 {
+                return None;
             }
+            if !PLAIN && let Some(drawn) = round.drawn_before(each, self.past) { host = host.or_later(drawn);
+                // Rendering can order that by itself.
+                if !round.has_readers() {
+                    continue;
+                }
+            }
+            latest = latest.or_later(round.time_before(each));
         }
-        if is_far {
+        if !PLAIN {
+            self.streak = if bars != 0 || self.passes[index as usize].draws { 0 } else { self.streak + 1 };
+        }
+        if !PLAIN && bars != 0 {
             latest = latest.max(self.reach(index, uses));
         }
-        let (level, leads) = if draws { self.merge(index, uses, latest) } else { (latest.level() + 1, true) };
-        let now = Time::new(if leads { level.max(self.floor) } else { level }, index);
-        take_all(uses, now, self.tracks, self.past);
-        if is_far {
+        let mut level = self.floor.max(latest.max(host).level() + 1);
+        if host != Time::START && self.merge(index, uses, host, latest) {
+            level = host.level();
+        } else {
+            let batch = self.first_batch + level as usize;
+            self.timetable.batches[batch].groups += 1;
+        }
+        self.passes[index as usize].level = level;
+        let (now, tracks) = (Time::new(level, index), &mut *self.tracks);
+        for each in uses {
+            tracks[each.cell as usize].take(each, now, self.past);
+        }
+        if !PLAIN && bars != 0 {
             self.note_far(uses, now);
         }
-        let batch = self.timetable.index(self.queue as usize, now.level());
-        self.timetable.batches[batch].groups += u32::from(leads);
-        self.passes[index as usize].level = now.level();
-        now.level()
+        Some(level)
     }
 
     fn is_transient(&self, each: &Use) -> bool {
         self.decl.resources[self.cells[each.cell as usize].resource as usize].origin == Origin::Transient
     }
 
-    /// The last pass of the turn before that of `each`, on each queue that it is on.
-    #[inline]
-    fn before(&self, each: &Use) -> [Time; 3] {
+    /// Whether `each` must wait for the readers of its round, and not just for the lead.
+    #[inline(always)]
+    fn ends_round(&self, each: &Use) -> bool {
+        self.tracks[each.cell as usize].round.is_ended_by(each, || self.is_transient(each))
+    }
+
+    /// Raises `latest`, by queue, to the last passes of the turn before that of `each`.
+    #[inline(always)]
+    fn follow(&self, each: &Use, ends_round: bool, latest: &mut [Time; 4]) {
         let round = &self.tracks[each.cell as usize].round;
-        let Turn { state, last, .. } =
-            if round.is_ended_by(each, self.is_transient(each)) { round.reading_turn() } else { round.lead_turn() };
+        let Turn { state, last, .. } = if ends_round { round.reading_turn() } else { round.lead_turn() };
         if state.is_shared() {
-            return self.sharers[each.cell as usize];
+            latest
+                .iter_mut()
+                .zip(self.sharers[each.cell as usize])
+                .for_each(|(latest, own)| *latest = own.max(*latest));
+        } else {
+            latest[state.queue_index()] = last.or_later(latest[state.queue_index()]);
         }
-        std::array::from_fn(|queue| if queue == state.queue_index() { last } else { Time::START })
+    }
+
+    /// The same for the passes that order-only edges put before `pass`.
+    #[inline]
+    fn follow_ordered(&self, pass: u32, latest: &mut [Time; 4]) {
+        for &earlier in self.ordered.map_or(&[][..], |ordered| ordered.get(pass as usize)) {
+            let Pass { queue, level, .. } = self.passes[earlier as usize];
+            latest[queue as usize] = latest[queue as usize].max(Time::new(level, earlier));
+        }
     }
 
     /// Deals with the uses that their rounds bar and with order-only edges, and returns the time that they must follow.
     #[cold]
     #[inline(never)]
     fn reach(&mut self, index: u32, uses: &[Use]) -> Time {
-        let mut latest = [Time::START; 3];
+        let mut latest = [Time::START; 4];
         for each in uses {
             let cell = each.cell as usize;
             if !self.tracks[cell].round.bars(each) {
                 continue;
             }
-            let before = self.before(each);
-            latest = std::array::from_fn(|queue| latest[queue].or_later(before[queue]));
-            if !each.has(Traits::ALONE) {
-                let (is_transient, track) = (self.is_transient(each), &mut self.tracks[cell]);
-                let Round { readers, last, .. } = track.round;
-                track.admit(each, is_transient, self.past);
-                if track.round.readers.is_shared() && !readers.is_shared() {
-                    self.sharers[cell] = [Time::START; 3];
-                    self.sharers[cell][readers.queue_index()] = last;
-                    track.usage |= Usage::CONCURRENT;
-                }
+            let ends_round = self.ends_round(each);
+            self.follow(each, ends_round, &mut latest);
+            let (track, mode) = (&mut self.tracks[cell], each.state & (Packed::QUEUE | Packed::LAYOUT));
+            let Round { readers, last, .. } = track.round;
+            if each.has(Traits::ALONE) || (track.round.has_readers() && readers.contains(mode) && !ends_round) {
+                continue;
+            }
+            track.admit(each, ends_round, self.past);
+            if track.round.readers.is_shared() && !readers.is_shared() {
+                self.sharers[cell] = [Time::START; 3];
+                self.sharers[cell][readers.queue_index()] = last;
+                track.usage |= Usage::CONCURRENT;
             }
         }
-        for &earlier in self.ordered.map_or(&[][..], |ordered| ordered.get(index as usize)) {
-            let Pass { queue, level, .. } = self.passes[earlier as usize];
-            latest[queue as usize] = latest[queue as usize].max(Time::new(level, earlier));
-        }
+        self.follow_ordered(index, &mut latest);
         for queue in (0..3).filter(|&queue| queue != self.queue as usize) {
             if let Some(&Pass { join, .. }) = self.passes.get(latest[queue].pass() as usize) {
                 if queue != Queue::Graphics as usize {
@@ -252,14 +304,14 @@ impl Placer<'_> {
 
     /// Puts a branch after the last graphics pass that feeds it, and returns that one's level; 0 if none does.
     fn fork(&mut self, branch: &[u32]) -> u32 {
-        let mut fork = 0;
+        let mut latest = [Time::START; 4];
         for &pass in branch {
-            let uses = &self.uses[self.passes[pass as usize].uses.get()];
-            fork = uses.iter().fold(fork, |fork, each| fork.max(self.before(each)[Queue::Graphics as usize].level()));
-            let ordered = self.ordered.iter().flat_map(|ordered| ordered.get(pass as usize));
-            let feeders = ordered.map(|&pass| &self.passes[pass as usize]).filter(|pass| pass.queue == Queue::Graphics);
-            fork = feeders.fold(fork, |fork, pass| fork.max(pass.level));
+            for each in &self.uses[self.passes[pass as usize].uses.get()] {
+                self.follow(each, self.ends_round(each), &mut latest);
+            }
+            self.follow_ordered(pass, &mut latest);
         }
+        let fork = latest[Queue::Graphics as usize].level();
         self.floor = self.floor.max(fork + 1);
         fork
     }
@@ -270,47 +322,5 @@ impl Placer<'_> {
         let (first, last) = times.fold((Time::NEVER, Time::START), |ends, now| (ends.0.min(now), ends.1.max(now)));
         branch.iter().for_each(|&pass| self.passes[pass as usize].join = last.pass());
         self.timetable.add_branch(self.queue as usize, fork, [first.level(), last.level()]);
-    }
-}
-
-/// Places passes from the front of `members` for as long as each just follows earlier turns on its own queue, as most
-/// do. Returns the highest of their levels.
-#[inline(never)]
-fn place_plain(
-    members: &mut &[u32],
-    floor: Time,
-    passes: &mut [Pass],
-    uses: &[Use],
-    tracks: &mut [Track],
-    past: &mut Vec<Round>,
-    batches: &mut [Batch],
-) -> u32 {
-    let (mut top, mut rest) = (0, *members);
-    'passes: while let Some((&index, others)) = rest.split_first() {
-        let pass = &mut passes[index as usize];
-        if pass.draws {
-            break;
-        }
-        let (uses, mut latest) = (&uses[pass.uses.get()], floor);
-        for each in uses {
-            let round = &tracks[each.cell as usize].round;
-            if round.bars(each) {
-                break 'passes;
-            }
-            latest = latest.or_later(round.time_before(each));
-        }
-        pass.level = latest.level() + 1;
-        batches[pass.level as usize].groups += 1;
-        (top, rest) = (top.max(pass.level), others);
-        take_all(uses, Time::new(pass.level, index), tracks, past);
-    }
-    *members = rest;
-    top
-}
-
-#[inline(always)]
-fn take_all(uses: &[Use], now: Time, tracks: &mut [Track], past: &mut Vec<Round>) {
-    for each in uses {
-        tracks[each.cell as usize].take(each, now, past);
     }
 }

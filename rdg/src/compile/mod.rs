@@ -128,9 +128,9 @@ impl Compiler {
         let mut frame = Frame { decl, profile, options, out };
         frame.list_resources(&mut scratch.kinds)?;
         frame.find_forms(&mut scratch.forms, programs, statics)?;
-        frame.lay_out_constants(&scratch.forms, &mut scratch.link_places)?;
+
         frame.split_into_cells(&scratch.forms, &mut scratch.cuts)?;
-        frame.list_passes(&scratch.forms, &mut scratch.contents)?;
+        frame.list_passes(&scratch.forms, &mut scratch.contents, &mut scratch.link_places)?;
         frame.cull(&mut scratch.needed);
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {

@@ -34,8 +34,8 @@ pub(super) struct Turn {
 
 /// Whether a reader in `state` can be in one turn with `readers`.
 #[inline]
-pub(super) fn goes_with(readers: Packed, state: Packed, may_share: bool) -> bool {
-    !readers.differs(state, Packed::LAYOUT) && (may_share || readers.intersects(state & Packed::QUEUE))
+pub(super) fn goes_with(readers: Packed, state: Packed, may_share: impl FnOnce() -> bool) -> bool {
+    !readers.differs(state, Packed::LAYOUT) && (readers.intersects(state & Packed::QUEUE) || may_share())
 }
 
 impl Round {
@@ -69,20 +69,15 @@ impl Round {
         if each.has(Traits::ALONE) { self.last } else { self.led }
     }
 
-    /// Whether a use that has the cell alone can go on in the render pass of the lead, as far as those two go.
-    #[inline]
-    pub fn is_drawn_over(&self, each: &Use) -> bool {
-        (self.traits & each.traits).contains(Traits::ALONE | Traits::DRAWN)
-    }
-
-    /// It, or the last round before it that a pass has led; else the first.
-    #[inline]
-    pub fn last_led<'a>(&'a self, past: &'a [Round]) -> &'a Round {
-        let mut round = self;
-        while let Some(previous) = past.get(round.previous as usize).filter(|_| !round.traits.contains(Traits::ALONE)) {
-            round = previous;
+    /// If `each` draws to the cell, and the last pass to have it alone only drew to it too, the time of that pass.
+    #[inline(always)]
+    pub fn drawn_before(&self, each: &Use, past: &[Round]) -> Option<Time> {
+        const DRAWS: Traits = Traits::ALONE.union(Traits::DRAWN);
+        let mut round = each.traits.contains(DRAWS).then_some(self)?;
+        while !round.traits.contains(Traits::ALONE) {
+            round = past.get(round.previous as usize)?;
         }
-        round
+        round.traits.contains(DRAWS).then_some(round.led)
     }
 
     #[inline]
@@ -102,9 +97,10 @@ impl Round {
 
     /// Whether `each` must wait for the readers so far, and not just for the lead.
     #[inline]
-    pub fn is_ended_by(&self, each: &Use, is_transient: bool) -> bool {
+    pub fn is_ended_by(&self, each: &Use, is_transient: impl FnOnce() -> bool) -> bool {
         self.has_readers()
-            && (each.has(Traits::ALONE) || !goes_with(self.readers, each.state, is_transient && self.lead.writes()))
+            && (each.has(Traits::ALONE)
+                || !goes_with(self.readers, each.state, || self.lead.writes() && is_transient()))
     }
 }
 
@@ -141,8 +137,8 @@ impl Track {
 
     /// Makes way for a reader that the round [bars](Round::bars).
     #[inline]
-    pub fn admit(&mut self, each: &Use, is_transient: bool, past: &mut Vec<Round>) {
-        if self.round.is_ended_by(each, is_transient) {
+    pub fn admit(&mut self, each: &Use, ends_round: bool, past: &mut Vec<Round>) {
+        if ends_round {
             let (Round { readers, last, .. }, previous) = (self.round, self.retire(past));
             self.round = Round::after(readers, last, Packed::empty(), previous);
         }

@@ -46,7 +46,7 @@ impl Targets {
     pub fn of(structure: &Structure, pass: usize) -> Targets {
         let mut targets = Targets::default();
         for index in structure.command_range(pass) {
-            if let Command::Attach { point, texture, resolve, baked } = structure.commands[index] {
+            if let Command::Attach { point, texture, resolve, baked } = structure.commands[index].get() {
                 let target = Target { point, command: index as u32, texture, resolve, baked };
                 match point {
                     Point::Color => targets.colors.push(target),

@@ -78,6 +78,7 @@ impl<'a> Graph<'a> {
             first_command,
             first_binding,
             first_baked,
+            unused: 0,
         });
         Pass::new(self)
     }
@@ -103,7 +104,12 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
     #[inline(always)]
     pub(super) fn push(&mut self, make: impl FnOnce(&mut Declaration) -> Command) -> &mut Self {
         let command = make(self.decl());
-        self.decl().commands.push(command);
+        self.add(command)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, command: Command) -> &mut Self {
+        self.decl().commands.push(Code::of(command));
         self
     }
 
@@ -137,10 +143,7 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
 
     /// Declares a barrier outright: the pass uses `view` in `state`. The graph places and batches it like any other.
     pub fn require(&mut self, view: impl Into<Accessed>, state: State) -> &mut Self {
-        self.push(|decl| {
-            decl.states.push(state);
-            Command::Require { resource: decl.bind(view.into().0), state: decl.states.len() as u32 - 1 }
-        })
+        self.push(|decl| Command::Require { resource: decl.bind(view.into().0), state })
     }
 
     /// Calls `record` each frame, on the thread that executes the graph, to record anything that is not data.
@@ -173,22 +176,23 @@ impl<'g, 'a, K> Pass<'g, 'a, K> {
         // SAFETY: the closure lives in the arena for 'a, and the box is now its only owner.
         self.graph.closures.push(unsafe { bumpalo::boxed::Box::from_raw(once) });
         let index = self.graph.closures.len() as u32 - 1;
-        self.push(|_| Command::Closure { index, baked })
+        self.add(Command::Closure { index, baked })
     }
 
     #[inline(always)]
     fn bind_any<P: Params>(&mut self, pipeline: &Pipeline, params: P) -> &mut Self {
         let pipeline = self.graph.session.compiler.programs.register(pipeline);
-        self.push(|decl| {
-            let (bindings, values) = (decl.bindings.len() as u32, decl.values.len() as u32);
-            params.declare(&mut ParamWriter(decl));
-            Command::Bind { pipeline, shape: ByAddress(P::SHAPE), bindings, values }
-        })
+        let decl = self.decl();
+        let (bindings, values) = (decl.bindings.len() as u32, decl.values.len() as u32);
+        // Inside a closure, this would not be inlined, and the parameters would go through memory.
+        params.declare(&mut ParamWriter(decl));
+        self.add(Command::Bind { pipeline, shape: ByAddress(P::SHAPE), bindings, values })
     }
 
     #[inline(always)]
     fn direct(&mut self, work: Work, counts: Counts) -> &mut Self {
-        self.push(|decl| Command::Direct { work, baked: decl.bake(counts) })
+        let baked = self.decl().bake(counts);
+        self.add(Command::Direct { work, baked })
     }
 
     fn indirect(&mut self, work: Work, arguments: Buffer, counter: Option<Buffer>) -> &mut Self {
@@ -257,7 +261,7 @@ impl Pass<'_, '_, Raster> {
         let texture = decl.bind(plane(texture));
         let resolve = resolve.map_or(NONE, |resolve| decl.bind(plane(resolve)));
         let baked = clear.map_or(NONE, |clear| decl.bake(clear));
-        self.push(|_| Command::Attach { point, texture, resolve, baked })
+        self.add(Command::Attach { point, texture, resolve, baked })
     }
 
     /// Draws each layer of the attachments as a view of its own, which shaders tell apart by `gl_ViewIndex`.

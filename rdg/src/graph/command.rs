@@ -3,6 +3,7 @@
 use std::ops;
 
 use super::{ByAddress, Filter, Shape};
+use crate::model::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Point {
@@ -43,8 +44,8 @@ pub(crate) fn indexed_counts(indices: ops::Range<u32>, base_vertex: i32, instanc
     [indices.len() as u32, instances.len() as u32, indices.start, base_vertex.cast_unsigned(), instances.start]
 }
 
-/// One step of a pass. Fields named for a resource index the bindings; `baked` indexes
-/// the baked words.
+/// One step of a pass. Fields named for a resource index the bindings, and those that are not [`NONE`](super::NONE)
+/// follow each other; `baked` indexes the baked words.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Command {
     Attach {
@@ -61,7 +62,7 @@ pub(crate) enum Command {
     },
     Require {
         resource: u32,
-        state: u32,
+        state: State,
     },
     Vertices {
         slot: u32,

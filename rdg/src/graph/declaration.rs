@@ -7,15 +7,16 @@ use std::ops;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use bytemuck::Pod;
+use bytemuck::{NoUninit, Pod};
 
-use super::{Binding, ByAddress, Command, Marks, Name, Region, Resource, Span};
+use super::{Binding, ByAddress, Code, Command, Marks, Name, Region, Resource, Span};
 use crate::error::{Error, Misuse, Place, Problem};
 use crate::model::{Desc, Queue, Range, State};
 use crate::plan::{Origin, PassKind, Rest, Source};
 
 /// A name in [`Structure::text`], and the line that gave it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, NoUninit)]
+#[repr(C)]
 pub(crate) struct Label {
     pub name: Span,
     pub site: ByAddress<Location<'static>>,
@@ -32,7 +33,7 @@ pub(crate) struct ResourceDecl {
     pub entry: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, NoUninit)]
 #[repr(C)]
 pub(crate) struct PassDecl {
     pub label: Label,
@@ -45,6 +46,7 @@ pub(crate) struct PassDecl {
     pub first_command: u32,
     pub first_binding: u32,
     pub first_baked: u32,
+    pub unused: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,29 +72,29 @@ pub(crate) struct Structure {
     pub resources: Vec<ResourceDecl>,
     pub entries: Vec<Rest>,
     pub passes: Vec<PassDecl>,
-    pub commands: Vec<Command>,
+    pub commands: Vec<Code>,
     pub bindings: Vec<Binding>,
-    pub states: Vec<State>,
+
     pub regions: Vec<Region>,
     /// Order-only edges: the earlier pass, then the later.
     pub edges: Vec<(u32, u32)>,
     pub handovers: Vec<HandoverDecl>,
 }
 
-/// Applies a macro to the fields, so that none can be left out of a comparison or a copy.
+/// Applies a macro to the fields, so that none can be left out of a comparison or a copy: first those that are plain
+/// bytes, then the others.
 macro_rules! with_fields {
     ($apply:ident) => {
-        $apply!(passes, resources, commands, entries, scopes, states, regions, edges, handovers, text)
+        $apply!(bindings, passes, commands; resources, entries, scopes, regions, edges, handovers, text)
     };
 }
 
 impl PartialEq for Structure {
     fn eq(&self, other: &Self) -> bool {
         macro_rules! compare {
-            ($($field:ident),*) => {{
-                let Structure { bindings, $($field),* } = self;
-                let bytes = bytemuck::cast_slice::<Binding, u8>;
-                bytes(bindings) == bytes(&other.bindings) $(&& *$field == other.$field)*
+            ($($plain:ident),*; $($field:ident),*) => {{
+                let Structure { $($plain,)* $($field),* } = self;
+                $(bytemuck::cast_slice::<_, u8>($plain) == bytemuck::cast_slice::<_, u8>(&other.$plain))&&* $(&& *$field == other.$field)*
             }};
         }
         with_fields!(compare)
@@ -103,9 +105,8 @@ impl Structure {
     /// Becomes a copy of `other`, in the memory it already has.
     pub fn copy_from(&mut self, other: &Structure) {
         macro_rules! copy {
-            ($($field:ident),*) => {{ $(self.$field.clone_from(&other.$field);)* }};
+            ($($($field:ident),*);*) => {{ $($(self.$field.clone_from(&other.$field);)*)* }};
         }
-        self.bindings.clone_from(&other.bindings);
         with_fields!(copy);
     }
 
@@ -116,8 +117,8 @@ impl Structure {
     }
 
     #[inline]
-    pub fn commands(&self, pass: usize) -> &[Command] {
-        &self.commands[self.command_range(pass)]
+    pub fn commands(&self, pass: usize) -> impl Iterator<Item = Command> {
+        self.commands[self.command_range(pass)].iter().map(Code::get)
     }
 
     #[inline]

@@ -2,12 +2,18 @@
 
 use std::ops;
 
+use bytemuck::NoUninit;
+
 /// An absent index.
 pub(crate) const NONE: u32 = u32::MAX;
 
 /// A static reference that compares by address, which is quick and never makes two different things equal.
 #[derive(Debug)]
+#[repr(transparent)]
 pub(crate) struct ByAddress<T: 'static>(pub &'static T);
+
+// SAFETY: a thin reference has no padding, and its bytes are only read, never made into a reference again.
+unsafe impl<T> NoUninit for ByAddress<T> {}
 
 impl<T> Copy for ByAddress<T> {}
 
@@ -25,7 +31,8 @@ impl<T> PartialEq for ByAddress<T> {
 }
 
 /// A run of items in one of the flat arrays.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit)]
+#[repr(C)]
 pub(crate) struct Span {
     pub start: u32,
     pub end: u32,

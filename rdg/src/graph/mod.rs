@@ -2,6 +2,7 @@
 
 mod attachment;
 mod binding;
+mod code;
 mod command;
 mod declaration;
 mod handle;
@@ -15,6 +16,7 @@ mod shape;
 
 pub use attachment::{Attachment, ClearValue};
 pub(crate) use binding::*;
+pub(crate) use code::Code;
 pub(crate) use command::*;
 pub(crate) use declaration::*;
 pub use handle::{Buffer, PassId, Resource, Texture};

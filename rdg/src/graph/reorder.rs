@@ -1,6 +1,6 @@
 //! Puts passes that were declared last into the middle of a frame.
 
-use super::{Command, NONE, Structure};
+use super::Structure;
 
 impl Structure {
     /// Moves the passes from `first` on, which bake nothing, to before the pass at `place`.
@@ -20,9 +20,7 @@ impl Structure {
         for pass in place..self.passes.len() {
             let (from, to) = if pass < first { (0, bindings) } else { (moved.first_binding, next.first_binding) };
             let own = self.command_range(pass);
-            self.commands[own]
-                .iter_mut()
-                .for_each(|command| command.for_each_binding(|index| *index = *index - from + to));
+            self.commands[own].iter_mut().for_each(|code| code.move_bindings(from, to));
         }
         for pass in &mut self.passes[place..first] {
             pass.first_command += commands;
@@ -40,24 +38,5 @@ impl Structure {
         self.passes[place..].rotate_left(first - place);
         self.commands[next.first_command as usize..].rotate_right(commands as usize);
         self.bindings[next.first_binding as usize..].rotate_right(bindings as usize);
-    }
-}
-
-impl Command {
-    fn for_each_binding(&mut self, visit: impl FnMut(&mut u32)) {
-        let indices = match self {
-            Command::Bind { bindings: one, .. }
-            | Command::Require { resource: one, .. }
-            | Command::Vertices { buffer: one, .. }
-            | Command::Indices { buffer: one, .. }
-            | Command::Clear { target: one, .. } => vec![one],
-            Command::Attach { texture: one, resolve: other, .. }
-            | Command::Indirect { arguments: one, counter: other, .. }
-            | Command::Copy { from: one, to: other, .. }
-            | Command::Blit { from: one, to: other, .. } => vec![one, other],
-            Command::Build { structure, geometry, indices, scratch, .. } => vec![structure, geometry, indices, scratch],
-            Command::Viewport { .. } | Command::Direct { .. } | Command::Closure { .. } => Vec::new(),
-        };
-        indices.into_iter().filter(|index| **index != NONE).for_each(visit);
     }
 }

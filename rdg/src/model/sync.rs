@@ -236,8 +236,11 @@ impl Effect {
 }
 
 /// A queue, by its job.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, bytemuck::NoUninit,
+)]
 #[serde(rename_all = "snake_case")]
+#[repr(u8)]
 pub enum Queue {
     /// The main queue, which runs anything and owns persistent resources between frames.
     #[default]

@@ -78,8 +78,9 @@ pub struct Scope {
 }
 
 /// What sort of work a pass does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, bytemuck::NoUninit)]
 #[serde(rename_all = "snake_case")]
+#[repr(u8)]
 pub enum PassKind {
     /// Draws, inside dynamic rendering.
     Raster,

@@ -78,7 +78,7 @@ impl Sets {
         self.layouts.clear();
         self.fills.clear();
         for command in scene.compiled.passes_of(steps).flat_map(|pass| scene.decl.command_range(pass)) {
-            let Command::Bind { bindings, .. } = scene.decl.commands[command] else { continue };
+            let Command::Bind { bindings, .. } = scene.decl.commands[command].get() else { continue };
             let mut first = self.elements.len();
             for writer in &scene.loaded(command).sets {
                 if !writer.set.is_pushed {

@@ -102,8 +102,9 @@ impl Objects {
                 let is_raster = decl.passes[pass].kind == PassKind::Raster;
                 let framing =
                     if is_raster { Framing::of(decl, pass, &Targets::of(decl, pass)) } else { Framing::default() };
-                for command in
-                    decl.command_range(pass).filter(|&command| matches!(decl.commands[command], Command::Bind { .. }))
+                for command in decl
+                    .command_range(pass)
+                    .filter(|&command| matches!(decl.commands[command].get(), Command::Bind { .. }))
                 {
                     let link = compiled.link_of(command).0;
                     wanted.insert((link, framing), &programs[link]);

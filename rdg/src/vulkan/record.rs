@@ -273,7 +273,7 @@ impl<'a> Recorder<'a> {
     #[inline]
     fn command(&mut self, index: usize, closures: Closures<'_, 'a>) -> Result<()> {
         let (scene, decl) = (self.scene, self.scene.decl);
-        match decl.commands[index] {
+        match decl.commands[index].get() {
             Command::Bind { values, .. } => self.bind(index, values)?,
             Command::Direct { work, baked } => self.direct(work, &decl.baked(baked)),
             Command::Indirect { work, arguments, counter, draws } => self.indirect(work, arguments, counter, draws),

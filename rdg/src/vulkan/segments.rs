@@ -74,8 +74,7 @@ pub(super) struct Segments {
 fn closures_in(decl: &Declaration, pass: usize) -> (bool, bool) {
     let keys = decl
         .commands(pass)
-        .iter()
-        .filter_map(|command| if let Command::Closure { baked, .. } = *command { Some(baked) } else { None });
+        .filter_map(|command| if let Command::Closure { baked, .. } = command { Some(baked) } else { None });
     keys.fold((false, false), |(_, unkeyed), key| (true, unkeyed || key == NONE))
 }
 
@@ -144,7 +143,7 @@ impl Segments {
         }
         for pass in 0..decl.passes.len() {
             for command in decl.command_range(pass) {
-                let Command::Bind { values, .. } = decl.commands[command] else { continue };
+                let Command::Bind { values, .. } = decl.commands[command].get() else { continue };
                 for each in &compiled.bound(command).0.push {
                     let span = Span { start: values + each.from, end: values + each.from + each.bytes };
                     self.pushes.push((pass as u32, span));

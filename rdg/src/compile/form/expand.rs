@@ -71,7 +71,7 @@ impl<'a> Expander<'a> {
         let targets = self.form.draws.then(|| self.attach()).transpose()?;
         for index in decl.command_range(pass) {
             let at = At { command: index as u32, binding: NONE };
-            match decl.commands[index] {
+            match decl.commands[index].get() {
                 Command::Bind { pipeline, shape, bindings, .. } => {
                     let link = self.link(at, pipeline, shape, bindings)?;
                     for (index, param) in link.params.iter().enumerate() {
@@ -79,9 +79,7 @@ impl<'a> Expander<'a> {
                     }
                     targets.iter().try_for_each(|targets| self.check_pipeline(at, targets, &link.program))?;
                 }
-                Command::Require { resource, state } => {
-                    self.explicit(at.with(resource), decl.states[state as usize])?
-                }
+                Command::Require { resource, state } => self.explicit(at.with(resource), state)?,
                 Command::Vertices { slot, buffer } => {
                     self.ensure(at, Problem::within("the vertex slot", slot, 15u32))?;
                     self.bound.vertices |= 1 << slot;
@@ -124,7 +122,7 @@ impl<'a> Expander<'a> {
             && (wanted != Queue::Transfer || decl.passes[self.pass].kind == PassKind::Transfer)
             && !decl.bindings(self.pass).iter().any(gated)
             && self.form.uses.iter().all(|each| wanted.stages().contains(each.state.state().stages))
-            && decl.commands(self.pass).iter().all(|command| self.runs_on(wanted, command));
+            && decl.commands(self.pass).all(|command| self.runs_on(wanted, command));
         if able { wanted } else { Queue::Graphics }
     }
 

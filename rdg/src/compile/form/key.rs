@@ -1,12 +1,10 @@
 //! All that the form of a pass depends on.
 
-use crate::compile::{Kind, Packed, Targets};
-use crate::graph::{Binding, Command, Declaration, Marks, NONE, PassDecl, Point};
+use crate::compile::Kind;
+use crate::graph::{Binding, Code, Command, Declaration, Marks, NONE, PassDecl};
 
 /// A pass with more commands and bindings is unlikely to come again unchanged, and is not remembered.
 const MAX_KEY: usize = 64;
-/// In place of a command that has parts outside its pass.
-const UNKEYED: [u64; 2] = [0; 2];
 
 /// The default is the key of no pass.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -24,9 +22,8 @@ type View = [u64; 3];
 
 /// The passes of a frame.
 pub(super) struct Declared<'a> {
-    decl: &'a Declaration,
     passes: &'a [PassDecl],
-    commands: &'a [Command],
+    commands: &'a [Code],
     bindings: &'a [Binding],
     /// By resource.
     kinds: &'a [Kind],
@@ -35,7 +32,7 @@ pub(super) struct Declared<'a> {
 /// One of them.
 pub(super) struct Parts<'a> {
     pub pass: &'a PassDecl,
-    pub commands: &'a [Command],
+    pub commands: &'a [Code],
     pub bindings: &'a [Binding],
 }
 
@@ -62,7 +59,7 @@ impl Parts<'_> {
 impl<'a> Declared<'a> {
     #[inline]
     pub fn new(decl: &'a Declaration, kinds: &'a [Kind]) -> Self {
-        Declared { decl, passes: &decl.passes, commands: &decl.commands, bindings: &decl.bindings, kinds }
+        Declared { passes: &decl.passes, commands: &decl.commands, bindings: &decl.bindings, kinds }
     }
 
     #[inline(always)]
@@ -79,17 +76,21 @@ impl<'a> Declared<'a> {
         Parts { pass, commands, bindings }
     }
 
-    /// A number that is the same for passes with the same key, and is quicker to find than the key.
+    /// A number that is the same for passes with the same key and seldom for others, and takes no loop to find.
     #[inline(always)]
     pub fn hint(&self, parts: &Parts) -> u64 {
-        let pipeline = match parts.commands {
-            [.., Command::Bind { pipeline, .. }, _] => *pipeline,
-            _ => 0,
-        };
-        let hint = parts.bindings.iter().fold(pipeline << 8 | parts.commands.len() as u64, |hint, binding| {
-            let [named, range, view] = self.view(binding);
-            hint.rotate_left(19).wrapping_add(named ^ range.rotate_left(16) ^ view)
-        });
+        // That is the pipeline of most passes.
+        let pipeline = parts.commands.iter().nth_back(1).map_or(0, |code| code.verb()[0]);
+        let mut hint = pipeline.wrapping_add(parts.head().1 << 16).wrapping_add(u64::from(flags(parts.pass)) << 8);
+        if let [first, .., last] | [first @ last] = parts.bindings {
+            for binding in [first, &parts.bindings[parts.bindings.len() / 2], last] {
+                let kind = self.kinds.get(binding.resource as usize).map_or(0, |kind| kind.index());
+                hint = hint.rotate_left(11).wrapping_add(kind.into());
+            }
+            let [[_, first_range, view], [_, last_range, _]]: [[u64; 3]; 2] =
+                [first, last].map(|each| bytemuck::cast(*each));
+            hint ^= first_range >> 32 ^ (last_range >> 32) << 5 ^ view;
+        }
         (hint ^ hint >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }
 
@@ -99,20 +100,15 @@ impl<'a> Declared<'a> {
     }
 
     #[inline(always)]
-    fn has_rest_of(&self, key: &Key, &Parts { pass, commands, bindings }: &Parts) -> bool {
+    fn has_rest_of(&self, key: &Key, &Parts { commands, bindings, .. }: &Parts) -> bool {
         for (binding, view) in bindings.iter().zip(&key.views) {
             let [named, range, rest] = self.view(binding);
             if named != view[0] || range != view[1] || rest != view[2] {
                 return false;
             }
         }
-        for (command, words) in commands.iter().zip(&key.commands) {
-            let [kind, details] = self.command(pass, command);
-            if kind != words[0] || details != words[1] {
-                return false;
-            }
-        }
-        true
+        // Commands take their bindings in order, so which they take follows from how many.
+        commands.iter().zip(&key.commands).all(|(code, verb)| code.verb() == *verb)
     }
 
     /// How many passes from `first` on have this key. The last of the frame is never counted.
@@ -133,16 +129,17 @@ impl<'a> Declared<'a> {
 
     /// Returns whether the pass is one to remember.
     #[inline]
-    pub fn write_key(&self, parts @ &Parts { pass, commands, bindings }: &Parts, key: &mut Key) -> bool {
+    pub fn write_key(&self, parts @ &Parts { commands, bindings, .. }: &Parts, key: &mut Key) -> bool {
         if commands.len() + bindings.len() > MAX_KEY {
             return false;
         }
         key.head = parts.head();
         key.commands.clear();
-        key.commands.extend(commands.iter().map(|command| self.command(pass, command)));
+        key.commands.extend(commands.iter().map(Code::verb));
         key.views.clear();
         key.views.extend(bindings.iter().map(|binding| self.view(binding)));
-        !key.commands.contains(&UNKEYED)
+        // These have parts outside their pass.
+        !commands.iter().any(|code| matches!(code.get(), Command::Copy { region: 0..NONE, .. } | Command::Build { .. }))
     }
 
     /// The kind of its resource if that is tracked, else the resource itself, with the bits of its start that matter;
@@ -151,43 +148,10 @@ impl<'a> Declared<'a> {
     fn view(&self, binding: &Binding) -> View {
         let kind = self.kinds.get(binding.resource as usize).copied().unwrap_or_else(|| {
             std::hint::cold_path();
-            Kind {
-                index: binding.resource,
-                telling_bits: if binding.marks.contains(Marks::UPLOAD) { 15 } else { u32::MAX },
-            }
+            Kind::new(binding.resource, if binding.marks.contains(Marks::UPLOAD) { 15 } else { u32::MAX })
         });
-        let ([_, range, view], start): ([u64; 3], u32) = (bytemuck::cast(*binding), binding.range.start);
-        let named = bytemuck::cast::<_, u64>(kind) & bytemuck::cast::<_, u64>([u32::MAX, start]);
-        [named, range.wrapping_sub(bytemuck::cast([start, 0])), view]
+        let [named, range, view]: [u64; 3] = bytemuck::cast(*binding);
+        let [_, start]: [u32; 2] = bytemuck::cast(named);
+        [kind.tell(named), range.wrapping_sub(bytemuck::cast([start, 0])), view]
     }
-
-    /// Commands take their bindings in order, so which they take follows from how many.
-    #[inline(always)]
-    fn command(&self, pass: &PassDecl, command: &Command) -> [u64; 2] {
-        match *command {
-            Command::Bind { pipeline, shape, .. } => [pipeline << 8 | 255, std::ptr::from_ref(shape.0).addr() as u64],
-            Command::Direct { work, .. } => [1, work as u64],
-            Command::Attach { point, resolve, .. } => {
-                let agree = point != Point::Stencil || planes_agree(self.decl, pass);
-                [2, (point as u64) << 2 | u64::from(resolve == NONE) << 1 | u64::from(agree)]
-            }
-            Command::Vertices { slot, .. } => [3, slot.into()],
-            Command::Indices { wide, .. } => [4, wide.into()],
-            Command::Indirect { work, counter, draws, .. } => {
-                [5, u64::from(draws) << 32 | (work as u64) << 1 | u64::from(counter == NONE)]
-            }
-            Command::Copy { region: NONE, .. } => [6, 0],
-            Command::Blit { filter, .. } => [7, filter as u64],
-            Command::Clear { .. } => [8, 0],
-            Command::Viewport { .. } => [9, 0],
-            Command::Closure { .. } => [10, 0],
-            Command::Require { state, .. } => [11, Packed::of(self.decl.states[state as usize]).bits()],
-            Command::Copy { .. } | Command::Build { .. } => UNKEYED,
-        }
-    }
-}
-
-#[inline(never)]
-fn planes_agree(decl: &Declaration, pass: &PassDecl) -> bool {
-    Targets::of(decl, decl.passes.element_offset(pass).expect("it is one of them")).planes_agree(decl)
 }

@@ -15,10 +15,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::constants::Bind;
-use super::{Frame, Use, check_baked};
+use super::{Frame, Targets, Use, check_baked};
 use crate::error::Result;
 use crate::graph::{Binding, Declaration, PassDecl, Span};
 use crate::model::{Desc, Queue, Range};
+use crate::plan::{Load, Store};
 use crate::shader::{Link, Programs};
 use expand::{Bound, Expander};
 use key::{Declared, Key};
@@ -34,16 +35,25 @@ pub(super) struct Form {
     /// By use. Each counts from its binding's first layer or byte.
     pub ranges: Vec<Range>,
     /// The uses of less than a whole resource of one aspect.
-    pub parts: Vec<u32>,
+    parts: Vec<u32>,
     pub binds: SmallVec<[Bind; 1]>,
+    /// A command, counted from the pass's first; its load if it holds something, and its store if nothing needs it.
+    pub attachments: SmallVec<[(u32, Load, Store); 2]>,
     statics: Vec<u32>,
     /// See [`safe_words`](super::check::safe_words).
     safe_words: u32,
+    /// Whether it attaches both depth and stencil, which must be one view: the only rule about which resources it names.
+    has_two_planes: bool,
     pub queue: Queue,
     pub draws: bool,
 }
 
 impl Form {
+    #[inline]
+    pub fn partial_views(&self, bindings: &[Binding]) -> impl Iterator<Item = (u32, Range)> {
+        self.parts.iter().map(|&index| self.view(index as usize, bindings))
+    }
+
     /// The resource and the range of a use, by a pass that has these `bindings`.
     #[inline]
     pub fn view(&self, index: usize, bindings: &[Binding]) -> (u32, Range) {
@@ -83,6 +93,8 @@ pub(super) struct Forms {
     async_queues: bool,
     /// The frame's passes: a form, and some that follow each other and have it.
     runs: Vec<(u32, Span)>,
+    /// The form and the first binding of each pass that has `parts`.
+    pub partial: Vec<(u32, u32)>,
     pub handovers: Form,
     /// Of the frame, if each is of one cell.
     pub uses: usize,
@@ -98,17 +110,17 @@ impl Forms {
         self.runs.iter().map(|&(form, passes)| (&self.list[form as usize], passes.get()))
     }
 
-    /// Each pass with a form that is `wanted`, and the hand-overs: that form, and the bindings from its first on.
     #[inline]
-    pub fn passes<'a>(
-        &'a self,
-        decl: &'a Declaration,
-        wanted: impl Fn(&Form) -> bool,
-    ) -> impl Iterator<Item = (&'a Form, &'a [Binding])> {
+    pub fn get(&self, form: u32) -> &Form {
+        &self.list[form as usize]
+    }
+
+    /// For each pass and for the hand-overs: its form, and the bindings from its first on.
+    pub fn passes<'a>(&'a self, decl: &'a Declaration) -> impl Iterator<Item = (&'a Form, &'a [Binding])> {
         let bindings = |pass: &PassDecl| &decl.bindings[pass.first_binding as usize..];
-        let runs = self.runs().filter(move |run| wanted(run.0));
-        runs.flat_map(move |(form, run)| decl.passes[run].iter().map(move |pass| (form, bindings(pass))))
-            .chain([(&self.handovers, &decl.bindings[..])])
+        let passes =
+            self.runs().flat_map(move |(form, run)| decl.passes[run].iter().map(move |pass| (form, bindings(pass))));
+        passes.chain([(&self.handovers, &decl.bindings[..])])
     }
 
     /// Finds the form of a pass, or makes it with `expand`.
@@ -170,6 +182,7 @@ impl Frame<'_> {
             };
         }
         forms.runs.clear();
+        forms.partial.clear();
         forms.passing.1 = 0;
         out.statics.clear();
         let mut expand = |pass: usize, links: &mut Links| {
@@ -192,10 +205,18 @@ impl Frame<'_> {
             if form.safe_words != u32::MAX && !is_safe(form.safe_words) {
                 check_baked(decl, run.clone(), &profile.limits)?;
             }
+            if !form.parts.is_empty() {
+                forms.partial.extend(decl.passes[run.clone()].iter().map(|pass| (found, pass.first_binding)));
+            }
             if !form.statics.is_empty() {
                 out.statics.extend(&form.statics);
             }
             (pass, uses) = (run.end, uses + run.len() * form.uses.len());
+            if form.has_two_planes
+                && let Some(faulty) = run.clone().find(|&pass| !Targets::of(decl, pass).planes_agree(decl))
+            {
+                expand(faulty, &mut forms.links)?;
+            }
             match forms.runs.last_mut() {
                 Some(last) if is_repeated => last.1.end = run.end as u32,
                 _ => forms.runs.push((found, Span::new(run.start, run.end))),

@@ -6,6 +6,7 @@ use crate::compile::{Role, Target, Targets};
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, NONE, Point, Work};
 use crate::model::{Access, Desc, Effect, Features, Layout, Range, Stages, State, TextureDesc, TextureKind, Usage};
+use crate::plan::{Load, Store};
 use crate::shader::Program;
 
 /// Width, height, layers and samples.
@@ -39,10 +40,13 @@ impl<'a> Expander<'a> {
                 return Err(self.fault(at, mismatch(this, first)));
             }
             self.attach_one(at, target, &targets, &desc)?;
-            if target.resolve != NONE {
-                self.resolve(at.with(target.resolve), target, this)?;
-            }
         }
+        for (target, shape) in
+            targets.iter().filter_map(|target| Some((target, first.filter(|_| target.resolve != NONE)?)))
+        {
+            self.resolve(At { command: target.command, binding: target.resolve }, target, shape)?;
+        }
+        self.form.has_two_planes = targets.depth.is_some() && targets.stencil.is_some();
         let stencil = whole.with(targets.stencil.map_or(NONE, |stencil| stencil.texture));
         self.ensure(
             stencil,
@@ -75,6 +79,13 @@ impl<'a> Expander<'a> {
     fn attach_one(&mut self, at: At, target: &Target, targets: &Targets, desc: &TextureDesc) -> Result<()> {
         let (decl, binding) = (self.decl, target.binding(self.decl));
         let (layout, effect) = (target.layout(decl), binding.effect());
+        let load = match effect {
+            Effect::Overwrite if target.baked == NONE => Load::DontCare,
+            Effect::Overwrite => Load::Clear,
+            _ => Load::Load,
+        };
+        let store = if effect.writes() { Store::DontCare } else { Store::None };
+        self.form.attachments.push((at.command - decl.passes[self.pass].first_command, load, store));
         if target.point == Point::Color {
             self.ensure(at, Problem::unless(effect.writes(), "a colour attachment cannot be read-only"))?;
             let state = State::new(Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_READ | Access::COLOR_WRITE, layout);

@@ -157,13 +157,13 @@ impl Expander<'_> {
     }
 
     /// Whether an asynchronous queue can record `command`.
-    pub fn runs_on(&self, queue: Queue, command: &Command) -> bool {
+    pub fn runs_on(&self, queue: Queue, command: Command) -> bool {
         let binding = |index: u32| &self.decl.bindings[index as usize];
         let is_depth = |index| binding(index).range.aspects.intersects(Aspects::DEPTH | Aspects::STENCIL);
         let is_buffer = |index| binding(index).range.aspects.is_empty();
         // A transfer queue may move only whole mips, at offsets that are multiples of four.
         let in_words = |index| is_buffer(index) || binding(index).format.bytes() >= 4;
-        match *command {
+        match command {
             Command::Copy { from, to, region } => {
                 let coarse = region == NONE && in_words(from) && in_words(to);
                 !is_depth(from) && !is_depth(to) && (queue == Queue::Compute || coarse)
