@@ -5,13 +5,12 @@
 
 use super::round::{Round, Rounds, Track, Turn};
 use super::timetable::Timetable;
-use super::{Buckets, Compiled, Frame, Options, Packed, Part, Pass, Role, Time, Traits, Use, refill, room, schedule};
+use super::{
+    Buckets, Compiled, Frame, Options, Packed, Part, Pass, Role, STREAK, Time, Traits, Use, refill, room, schedule,
+};
 use crate::graph::{Declaration, NONE};
 use crate::model::{Access, Layout, Queue, Stages, State, Usage};
 use crate::plan::{Merge, Origin};
-
-/// After this many plain passes in a row, a loop takes over that has no code for others.
-const STREAK: usize = 6;
 
 /// Places one pass after another.
 pub(super) struct Placer<'a> {
@@ -185,7 +184,8 @@ impl Placer<'_> {
             if PLAIN && bars != 0 {
                 return None;
             }
-            if !PLAIN && let Some(drawn) = round.drawn_before(each, self.past) { host = host.or_later(drawn);
+            if !PLAIN && let Some(drawn) = round.drawn_before(each, self.past) {
+                host = host.or_later(drawn);
                 // Rendering can order that by itself.
                 if !round.has_readers() {
                     continue;

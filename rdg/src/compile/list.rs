@@ -1,5 +1,7 @@
 //! Lists the frame's passes and their uses: those of each pass's form, once for each cell that they cover.
 
+use std::ops::Range;
+
 use super::constants::Constants;
 use super::contents::{Cell, Lister};
 use super::form::{Form, Forms};
@@ -41,22 +43,54 @@ impl Lister<'_> {
     /// Returns the end of their uses.
     #[inline(never)]
     fn list_all(&mut self, forms: &Forms, passes: &mut [Pass], constants: &mut Constants) -> Result<u32> {
-        let (declared, bindings, mut start) = (&self.decl.passes[..passes.len()], &self.decl.bindings[..], 0);
+        let mut start = 0;
         for (form, run) in forms.runs() {
-            let (first, declared, passes) = (run.start, &declared[run.clone()], &mut passes[run]);
-            for bind in &form.binds {
-                constants.add(bind, declared, self.out)?;
-            }
-            for &(command, load, store) in &form.attachments {
-declared.iter().for_each(|pass| self.out.lowered[(pass.first_command + command) as usize] = Lowered::Attach(load, store));
-}
-for (index, (declared, pass)) in declared.iter().zip(passes).enumerate() {
-                let end = self.list(first + index, form, &bindings[declared.first_binding as usize..], start)?;
-                (pass.uses, pass.queue, pass.draws) = (Span { start, end }, form.queue, form.draws);
-                (pass.needed_by, pass.leader, pass.follower) =
-                    (if declared.never_cull { KEPT } else { NONE }, (first + index) as u32, NONE);
-                start = end;
-            }
+            start = match run.len() {
+                1 => self.list_run(form, run.start..run.start + 1, passes, constants, start)?,
+                _ => self.list_long_run(form, run, passes, constants, start)?,
+            };
+        }
+        Ok(start)
+    }
+
+    /// Keeps the loops over a run out of the code for single passes.
+    #[inline(never)]
+    fn list_long_run(
+        &mut self,
+        form: &Form,
+        run: Range<usize>,
+        passes: &mut [Pass],
+        constants: &mut Constants,
+        start: u32,
+    ) -> Result<u32> {
+        self.list_run(form, run, passes, constants, start)
+    }
+
+    /// Lists passes that have one form, with their uses from `start` on. Returns the end of those.
+    #[inline(always)]
+    fn list_run(
+        &mut self,
+        form: &Form,
+        run: Range<usize>,
+        passes: &mut [Pass],
+        constants: &mut Constants,
+        mut start: u32,
+    ) -> Result<u32> {
+        let (first, declared, passes) = (run.start, &self.decl.passes[run.clone()], &mut passes[run]);
+        for bind in &form.binds {
+            constants.add(bind, declared, self.out)?;
+        }
+        for &(command, load, store) in &form.attachments {
+            declared.iter().for_each(|pass| {
+                self.out.lowered[(pass.first_command + command) as usize] = Lowered::Attach(load, store)
+            });
+        }
+        for (index, (declared, pass)) in declared.iter().zip(passes).enumerate() {
+            let end = self.list(first + index, form, &self.decl.bindings[declared.first_binding as usize..], start)?;
+            (pass.uses, pass.queue, pass.draws) = (Span { start, end }, form.queue, form.draws);
+            (pass.needed_by, pass.leader, pass.follower) =
+                (if declared.never_cull { KEPT } else { NONE }, (first + index) as u32, NONE);
+            start = end;
         }
         Ok(start)
     }

@@ -63,6 +63,9 @@ pub const MAX_USES: usize = 1 << 24;
 /// The deepest nesting of scopes.
 pub const MAX_SCOPE_DEPTH: usize = 256;
 
+/// After this many like passes in a row, a phase expects more, and turns to a loop that is quicker for those.
+const STREAK: usize = 6;
+
 /// Answers how much memory a texture takes, or why the device cannot make it.
 pub(crate) type Measure<'a> = &'a dyn Fn(&crate::model::TextureDesc) -> Result<Requirements, Problem>;
 

@@ -1,10 +1,12 @@
 //! The threads that help to record a large frame.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use rayon::{Scope, ThreadPool};
+use rayon::ThreadPool;
 
 use crate::error::Result;
 
@@ -15,8 +17,20 @@ const PATIENCE: Duration = Duration::from_micros(150);
 /// Threads that sleep between the frames that need them.
 pub(super) struct Helpers {
     pool: ThreadPool,
-    /// Whether they have been told to expect work that has not come yet.
-    expecting: Arc<AtomicBool>,
+    board: Arc<Board>,
+}
+
+type Task<'a> = &'a (dyn Fn() + Sync);
+
+/// Where helpers look for work. Unlike a scope, it lets a frame end without a helper that was called and has not woken.
+#[derive(Default)]
+struct Board {
+    /// Helpers hold it for as long as they work on it.
+    task: RwLock<Option<Task<'static>>>,
+    /// Whether they have been told to expect a task that has not come yet.
+    expecting: AtomicBool,
+    /// Those that have been called and have not yet looked for the task.
+    coming: AtomicUsize,
 }
 
 /// A helper, or the caller.
@@ -29,10 +43,36 @@ impl Thread {
     }
 }
 
-fn watch_while(is_pending: impl Fn() -> bool) {
+fn watch_while(mut is_pending: impl FnMut() -> bool) {
     let start = Instant::now();
     while is_pending() && start.elapsed() < PATIENCE {
         std::thread::yield_now();
+    }
+}
+
+impl Board {
+    fn attend(&self) {
+        watch_while(|| self.expecting.load(Relaxed));
+        self.coming.fetch_sub(1, Relaxed);
+        self.task.read().unwrap_or_else(PoisonError::into_inner).iter().for_each(|task| task());
+    }
+
+    /// Offers `task` to the helpers while `meanwhile` runs, and then waits for those that have taken it up.
+    fn offer<T>(&self, task: Task, meanwhile: impl FnOnce() -> T) -> T {
+        struct Withdrawal<'a>(&'a Board);
+        impl Drop for Withdrawal<'_> {
+            fn drop(&mut self) {
+                watch_while(|| self.0.task.try_write().is_err());
+                *self.0.task.write().unwrap_or_else(PoisonError::into_inner) = None;
+            }
+        }
+        let _withdrawal = Withdrawal(self);
+        // SAFETY: helpers reach the task only while they hold the lock, and the withdrawal takes it back under that lock
+        // before this call ends, however it ends.
+        let task = unsafe { std::mem::transmute::<Task, Task<'static>>(task) };
+        *self.task.write().unwrap_or_else(PoisonError::into_inner) = Some(task);
+        self.expecting.store(false, Relaxed);
+        meanwhile()
     }
 }
 
@@ -42,24 +82,31 @@ impl Helpers {
         let builder =
             rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|index| format!("rdg-record-{index}"));
         let pool = (count > 0).then(|| builder.build().ok())??;
-        Some(Helpers { pool, expecting: Arc::default() })
+        Some(Helpers { pool, board: Arc::default() })
     }
 
     /// Wakes some while a frame compiles, so that they are up when it is to be recorded.
     pub fn rouse(&self, helpers: usize) {
-        let (helpers, expecting) = (helpers.min(self.pool.current_num_threads()), self.expecting.clone());
-        let watch = move || watch_while(|| expecting.load(Relaxed));
+        self.board.expecting.store(helpers > 0, Relaxed);
+        self.call(helpers.min(self.pool.current_num_threads()).saturating_sub(self.board.coming.load(Relaxed)));
+    }
+
+    /// Wakes one helper, which wakes the others: each wake-up is a system call that the caller can be spared.
+    fn call(&self, helpers: usize) {
         if helpers > 0 {
-            self.expecting.store(true, Relaxed);
+            let board = self.board.clone();
+            board.coming.fetch_add(helpers, Relaxed);
             self.pool.spawn(move || {
-                (1..helpers).for_each(|_| rayon::spawn(watch.clone()));
-                watch();
+                std::iter::repeat_n(&board, helpers - 1)
+                    .cloned()
+                    .for_each(|board| rayon::spawn(move || board.attend()));
+                board.attend();
             });
         }
     }
 
-    /// Does `work` on each job, on at most `helpers` threads and on the calling one, which does `first` before it joins
-    /// in. A thread takes the jobs that name it before any other.
+    /// Does `work` on each job, on about `helpers` threads and on the calling one, which does `first` before it joins
+    /// in. The caller takes the jobs in order, and a helper takes those that name it before any other.
     pub fn share<T: Send>(
         &self,
         helpers: usize,
@@ -68,46 +115,27 @@ impl Helpers {
         work: impl Fn(T) -> Result<()> + Sync,
     ) -> Result<()> {
         let helpers = helpers.min(self.pool.current_num_threads()).min(jobs.len());
-        let crew = Crew { jobs: Mutex::new(jobs), work: &work, busy: AtomicUsize::new(0), failure: Mutex::new(Ok(())) };
-        self.pool.in_place_scope(|scope| {
-            crew.call(scope, helpers);
-            self.expecting.store(false, Relaxed);
-            let result = first().and_then(|()| crew.drain());
-            watch_while(|| crew.busy.load(Relaxed) > 0);
-            result
-        })?;
-        crew.failure.into_inner().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-struct Crew<'a, T, F> {
-    jobs: Mutex<Vec<(Thread, T)>>,
-    work: &'a F,
-    /// Helpers that have been called and have not finished.
-    busy: AtomicUsize,
-    failure: Mutex<Result<()>>,
-}
-
-impl<T: Send, F: Fn(T) -> Result<()> + Sync> Crew<'_, T, F> {
-    fn drain(&self) -> Result<()> {
-        let own = Thread::current();
-        let next = || {
-            let mut jobs = self.jobs.lock().unwrap_or_else(PoisonError::into_inner);
-            let suited = jobs.iter().position(|job| job.0 == own);
-            (!jobs.is_empty()).then(|| jobs.remove(suited.unwrap_or(0)).1)
+        let (jobs, failure) = (Mutex::new(jobs), Mutex::new(None::<Result<Result<()>, Box<dyn Any + Send>>>));
+        let drain = |own: Option<Thread>| {
+            let next = || {
+                let mut jobs = jobs.lock().unwrap_or_else(PoisonError::into_inner);
+                let suited = jobs.iter().position(|job| Some(job.0) == own);
+                (!jobs.is_empty()).then(|| jobs.remove(suited.unwrap_or(0)).1)
+            };
+            std::iter::from_fn(next).try_for_each(&work)
         };
-        std::iter::from_fn(next).try_for_each(self.work)
-    }
-
-    /// Wakes one helper, which wakes the others: each wake-up is a system call that the caller can be spared.
-    fn call<'s>(&'s self, scope: &Scope<'s>, helpers: usize) {
-        self.busy.fetch_add(1, Relaxed);
-        scope.spawn(move |scope| {
-            (1..helpers).for_each(|_| self.call(scope, 1));
-            if let Err(error) = self.drain() {
-                *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Err(error);
+        let help = || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| drain(Some(Thread::current()))));
+            if !matches!(outcome, Ok(Ok(()))) {
+                *failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(outcome);
             }
-            self.busy.fetch_sub(1, Relaxed);
+        };
+        let missing = helpers.saturating_sub(self.board.coming.load(Relaxed));
+        let own = self.board.offer(&help, || {
+            self.call(missing);
+            first().and_then(|()| drain(None))
         });
+        let theirs = failure.into_inner().unwrap_or_else(PoisonError::into_inner);
+        theirs.map_or(Ok(()), |outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).and(own)
     }
 }

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::constants::Bind;
-use super::{Frame, Targets, Use, check_baked};
+use super::{Frame, STREAK, Targets, Use, check_baked};
 use crate::error::Result;
 use crate::graph::{Binding, Declaration, PassDecl, Span};
 use crate::model::{Desc, Queue, Range};
@@ -193,12 +193,12 @@ impl Frame<'_> {
                 .map(|()| form)
         };
         let (frame, mut pass, mut uses) = (Declared::new(decl, &out.kinds), 0, 0);
+        let (mut last, mut streak) = (0, 0);
         while pass < decl.passes.len() {
             let found = forms.find(&frame, pass, |links| expand(pass, links))?;
             let form = &forms.list[found as usize];
-            // A form that has come twice may go on for long.
-            let is_repeated = forms.runs.last().is_some_and(|last| last.0 == found);
-            let run = pass..pass + 1 + if is_repeated { frame.count_with_key(pass + 1, &form.key) } else { 0 };
+            (last, streak) = (found, if found == last { streak + 1 } else { 1 });
+            let run = pass..pass + 1 + if streak >= STREAK { frame.count_with_key(pass + 1, &form.key) } else { 0 };
             let is_safe = |safe: u32| {
                 safe > 0 && decl.baked[decl.baked_range(run.clone())].iter().fold(0, |all, word| all | word) <= safe
             };
@@ -206,7 +206,7 @@ impl Frame<'_> {
                 check_baked(decl, run.clone(), &profile.limits)?;
             }
             if !form.parts.is_empty() {
-                forms.partial.extend(decl.passes[run.clone()].iter().map(|pass| (found, pass.first_binding)));
+                run.clone().for_each(|pass| forms.partial.push((found, decl.passes[pass].first_binding)));
             }
             if !form.statics.is_empty() {
                 out.statics.extend(&form.statics);
@@ -217,10 +217,7 @@ impl Frame<'_> {
             {
                 expand(faulty, &mut forms.links)?;
             }
-            match forms.runs.last_mut() {
-                Some(last) if is_repeated => last.1.end = run.end as u32,
-                _ => forms.runs.push((found, Span::new(run.start, run.end))),
-            }
+            forms.runs.push((found, Span::new(run.start, run.end)));
         }
         if !decl.handovers.is_empty() || !forms.handovers.uses.is_empty() {
             forms.handovers = expand(pass, &mut forms.links)?;
