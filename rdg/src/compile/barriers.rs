@@ -3,6 +3,8 @@
 //! The frame opens with one barrier on everything. So an import needs no record of its last access, any plan may
 //! follow any other in the same heaps, and a first use waits only for a change of layout or of tenant.
 
+use std::hint::select_unpredictable;
+
 use super::calls::{AFTER, BEFORE, Calls};
 use super::round::{Round, Rounds, Track, Turn};
 use super::timetable::Timetable;
@@ -148,8 +150,9 @@ impl Walk<'_> {
     #[inline(always)]
     fn lead_of(&self, round: &Round) -> Turn {
         let (turn, led) = (round.lead_turn(), round.led);
-        let leader = || Time::new(led.level(), self.out.passes[led.pass() as usize].leader);
-        Turn { first: if turn.traits.contains(Traits::DRAWN) { leader() } else { led }, ..turn }
+        let leader = self.out.passes.get(led.pass() as usize).map_or(NONE, |pass| pass.leader);
+        let first = select_unpredictable(turn.traits.contains(Traits::DRAWN), leader, led.pass());
+        Turn { first: Time::new(led.level(), first), ..turn }
     }
 
     #[inline(always)]

@@ -1,11 +1,13 @@
 //! Follows what each cell holds, in the order of declaration: refuses reads of nothing and clashes within a pass, and
 //! clears attachments that hold nothing.
 
-use super::{Compiled, Frame, Lowered, Packed, Role, Traits, Use, refill};
+use std::hint::select_unpredictable;
+
+use super::{Compiled, Frame, Packed, Role, Traits, Use, refill};
 use crate::error::{Error, Problem, Result};
 use crate::graph::{Declaration, NONE, Span};
 use crate::model::Layout;
-use crate::plan::{Load, PassKind};
+use crate::plan::PassKind;
 
 /// Each field is one more than the place of a use.
 #[derive(Clone, Copy)]
@@ -24,15 +26,11 @@ impl Cell {
     /// Takes the use before `end`, unless it needs a closer look. Those of its pass begin at `start`.
     #[inline(always)]
     pub fn try_take(&mut self, traits: Traits, start: u32, end: u32) -> bool {
-        if self.latest > start {
+        let loaded = select_unpredictable(traits.contains(Traits::LOADS), self.defined, 0);
+        if self.latest.max(loaded) > start {
             return false;
-        } else if traits.contains(Traits::LOADS) {
-            if self.defined > start {
-                return false;
-            }
-        } else if traits.contains(Traits::WRITES) {
-            self.defined = self.defined.min(end);
         }
+        self.defined = self.defined.min(select_unpredictable(traits.contains(Traits::WRITES), end, NONE));
         self.latest = end;
         true
     }
@@ -126,16 +124,14 @@ impl Lister<'_> {
     /// Clears an attachment that would load nothing.
     #[inline(always)]
     fn choose_load(&mut self, index: usize, was_defined: bool) -> Result<()> {
-        let (first_command, each) = (self.first_command(), &mut self.uses[index]);
-        let Lowered::Attach(load, _) = &mut self.out.lowered[first_command + each.command as usize] else {
-            unreachable!("it is one")
-        };
         // If some layers hold something and others nothing, neither loading nor clearing is right.
-        if each.has(Traits::CONTINUES) && was_defined != (*load == Load::Load) {
+        if self.uses[index].has(Traits::CONTINUES) && was_defined != self.uses[index - 1].has(Traits::LOADS) {
             return Err(self.unwritten(if was_defined { self.view_around(index).start } else { index }));
         }
         if !was_defined {
-            (*load, each.traits) = (Load::Clear, (each.traits - Traits::LOADS) | Traits::DISCARDS);
+            let each = &mut self.uses[index];
+            (each.role, each.traits) =
+                (Role::Attachment { clears: true }, (each.traits - Traits::LOADS) | Traits::DISCARDS);
         }
         Ok(())
     }

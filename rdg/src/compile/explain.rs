@@ -57,7 +57,7 @@ fn pass(structure: &Structure, compiled: &Compiled, place: usize, mut edges: Vec
         state: each.state.state(),
         effect: each.traits.effect(),
         ops: match (each.role, compiled.lowered[first_command + each.command as usize]) {
-            (Role::Attachment, Lowered::Attach(load, store)) => Some((load, store)),
+            (Role::Attachment { .. }, Lowered::Attach(load, store)) => Some((load, store)),
             _ => None,
         },
     });

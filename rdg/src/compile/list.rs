@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::constants::Constants;
 use super::contents::{Cell, Lister};
 use super::form::{Form, Forms};
-use super::{Frame, KEPT, Lowered, Pass, Traits, Use, room};
+use super::{Frame, KEPT, Pass, Traits, Use, room};
 use crate::error::Result;
 use crate::graph::{Binding, NONE, Span};
 
@@ -79,11 +79,6 @@ impl Lister<'_> {
         let (first, declared, passes) = (run.start, &self.decl.passes[run.clone()], &mut passes[run]);
         for bind in &form.binds {
             constants.add(bind, declared, self.out)?;
-        }
-        for &(command, load, store) in &form.attachments {
-            declared.iter().for_each(|pass| {
-                self.out.lowered[(pass.first_command + command) as usize] = Lowered::Attach(load, store)
-            });
         }
         for (index, (declared, pass)) in declared.iter().zip(passes).enumerate() {
             let end = self.list(first + index, form, &self.decl.bindings[declared.first_binding as usize..], start)?;

@@ -11,7 +11,10 @@ use crate::shader::Link;
 pub(crate) enum Role {
     /// An index into the parameters of the command's link, as bytes so that a [`Use`] needs no padding.
     Param([u8; 2]),
-    Attachment,
+    /// With whether it is cleared, unless it is loaded.
+    Attachment {
+        clears: bool,
+    },
     /// Parts of an attachment's image that rendering may disturb.
     Beside,
     Resolve,
@@ -35,7 +38,7 @@ impl Role {
             Role::Param(index) => {
                 link.map_or("a parameter", |link| &link.params[usize::from(u16::from_ne_bytes(index))].name)
             }
-            Role::Attachment => "an attachment",
+            Role::Attachment { .. } => "an attachment",
             Role::Beside => "the rest of an attachment",
             Role::Resolve => "a resolve target",
             Role::Explicit => "a declared state",
@@ -71,7 +74,7 @@ bitflags::bitflags! {
 
 impl Traits {
     pub fn of(role: Role, effect: Effect, state: Packed) -> Traits {
-        let attachment = role == Role::Attachment;
+        let attachment = matches!(role, Role::Attachment { .. });
         let answers = [
             (Traits::ALONE, state.writes()),
             (Traits::READS, effect.reads()),

@@ -1,5 +1,7 @@
 //! All that the form of a pass depends on.
 
+use smallvec::SmallVec;
+
 use crate::compile::Kind;
 use crate::graph::{Binding, Code, Command, Declaration, Marks, NONE, PassDecl};
 
@@ -8,10 +10,11 @@ const MAX_KEY: usize = 64;
 
 /// The default is the key of no pass.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub(super) struct Key {
     head: Head,
-    commands: Vec<[u64; 2]>,
-    views: Vec<View>,
+    views: SmallVec<[View; 4]>,
+    commands: SmallVec<[[u64; 2]; 4]>,
 }
 
 /// The kind of a pass, its queue and whether it is multiview; and its numbers of commands and bindings.
@@ -96,31 +99,32 @@ impl<'a> Declared<'a> {
 
     #[inline(always)]
     pub fn has_key(&self, parts: &Parts, key: &Key) -> bool {
-        parts.head() == key.head && self.has_rest_of(key, parts)
+        parts.head() == key.head && self.has_rest_of(&key.commands, &key.views, parts)
     }
 
     #[inline(always)]
-    fn has_rest_of(&self, key: &Key, &Parts { commands, bindings, .. }: &Parts) -> bool {
-        for (binding, view) in bindings.iter().zip(&key.views) {
+    fn has_rest_of(&self, verbs: &[[u64; 2]], views: &[View], &Parts { commands, bindings, .. }: &Parts) -> bool {
+        for (binding, view) in bindings.iter().zip(views) {
             let [named, range, rest] = self.view(binding);
             if named != view[0] || range != view[1] || rest != view[2] {
                 return false;
             }
         }
         // Commands take their bindings in order, so which they take follows from how many.
-        commands.iter().zip(&key.commands).all(|(code, verb)| code.verb() == *verb)
+        commands.iter().zip(verbs).all(|(code, verb)| code.verb() == *verb)
     }
 
     /// How many passes from `first` on have this key. The last of the frame is never counted.
     #[inline(never)]
     pub fn count_with_key(&self, first: usize, key: &Key) -> usize {
         let passes @ [_, _, ..] = &self.passes[first..] else { return 0 };
+        let (verbs, views) = (&key.commands[..], &key.views[..]);
         let mut commands = &self.commands[passes[0].first_command as usize..];
         let mut bindings = &self.bindings[passes[0].first_binding as usize..];
         for (count, [pass, next]) in passes.array_windows().enumerate() {
-            let own = (commands.split_off(..key.commands.len()), bindings.split_off(..key.views.len()));
+            let own = (commands.split_off(..verbs.len()), bindings.split_off(..views.len()));
             let (Some(commands), Some(bindings)) = own else { return count };
-            if head_of(pass, next) != key.head || !self.has_rest_of(key, &Parts { pass, commands, bindings }) {
+            if head_of(pass, next) != key.head || !self.has_rest_of(verbs, views, &Parts { pass, commands, bindings }) {
                 return count;
             }
         }

@@ -19,7 +19,7 @@ use super::{Frame, STREAK, Targets, Use, check_baked};
 use crate::error::Result;
 use crate::graph::{Binding, Declaration, PassDecl, Span};
 use crate::model::{Desc, Queue, Range};
-use crate::plan::{Load, Store};
+
 use crate::shader::{Link, Programs};
 use expand::{Bound, Expander};
 use key::{Declared, Key};
@@ -28,24 +28,24 @@ use key::{Declared, Key};
 const MAX_FORMS: usize = 8192;
 const HINT_BITS: u32 = 11;
 
+/// What most frames read of it is in the record itself, and in the order of reading.
 #[derive(Default)]
+#[repr(C)]
 pub(super) struct Form {
-    key: Key,
-    pub uses: Vec<Use>,
-    /// By use. Each counts from its binding's first layer or byte.
-    pub ranges: Vec<Range>,
-    /// The uses of less than a whole resource of one aspect.
-    parts: Vec<u32>,
-    pub binds: SmallVec<[Bind; 1]>,
-    /// A command, counted from the pass's first; its load if it holds something, and its store if nothing needs it.
-    pub attachments: SmallVec<[(u32, Load, Store); 2]>,
-    statics: Vec<u32>,
     /// See [`safe_words`](super::check::safe_words).
     safe_words: u32,
     /// Whether it attaches both depth and stencil, which must be one view: the only rule about which resources it names.
     has_two_planes: bool,
     pub queue: Queue,
     pub draws: bool,
+    /// The uses of less than a whole resource of one aspect.
+    parts: SmallVec<[u32; 2]>,
+    statics: Vec<u32>,
+    key: Key,
+    pub binds: SmallVec<[Bind; 1]>,
+    pub uses: SmallVec<[Use; 4]>,
+    /// By use. Each counts from its binding's first layer or byte.
+    pub ranges: SmallVec<[Range; 4]>,
 }
 
 impl Form {

@@ -6,7 +6,7 @@ use crate::compile::{Role, Target, Targets};
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, NONE, Point, Work};
 use crate::model::{Access, Desc, Effect, Features, Layout, Range, Stages, State, TextureDesc, TextureKind, Usage};
-use crate::plan::{Load, Store};
+
 use crate::shader::Program;
 
 /// Width, height, layers and samples.
@@ -34,7 +34,7 @@ impl<'a> Expander<'a> {
         let mut first = None;
         for target in targets.iter() {
             let at = At { command: target.command, binding: target.texture };
-            let (binding, desc) = self.attachment_view(at, Role::Attachment)?;
+            let (binding, desc) = self.attachment_view(at, Role::Attachment { clears: false })?;
             let (this, first) = (shape(binding, &desc), *first.get_or_insert(shape(binding, &desc)));
             if this != first {
                 return Err(self.fault(at, mismatch(this, first)));
@@ -79,17 +79,11 @@ impl<'a> Expander<'a> {
     fn attach_one(&mut self, at: At, target: &Target, targets: &Targets, desc: &TextureDesc) -> Result<()> {
         let (decl, binding) = (self.decl, target.binding(self.decl));
         let (layout, effect) = (target.layout(decl), binding.effect());
-        let load = match effect {
-            Effect::Overwrite if target.baked == NONE => Load::DontCare,
-            Effect::Overwrite => Load::Clear,
-            _ => Load::Load,
-        };
-        let store = if effect.writes() { Store::DontCare } else { Store::None };
-        self.form.attachments.push((at.command - decl.passes[self.pass].first_command, load, store));
+        let role = Role::Attachment { clears: target.baked != NONE };
         if target.point == Point::Color {
             self.ensure(at, Problem::unless(effect.writes(), "a colour attachment cannot be read-only"))?;
             let state = State::new(Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_READ | Access::COLOR_WRITE, layout);
-            return self.add_drawn(at, Role::Attachment, desc, Usage::COLOR, state, effect, false);
+            return self.add_drawn(at, role, desc, Usage::COLOR, state, effect, false);
         }
         // Loading or storing one of depth and stencil may rewrite the other, so a write to either is a write to both.
         let mut both = targets.depth.iter().chain(&targets.stencil);
@@ -99,7 +93,7 @@ impl<'a> Expander<'a> {
         if target.resolve != NONE {
             state.widen(&State::new(Stages::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_READ, layout));
         }
-        self.add_drawn(at, Role::Attachment, desc, Usage::DEPTH_STENCIL, state, effect, alone)
+        self.add_drawn(at, role, desc, Usage::DEPTH_STENCIL, state, effect, alone)
     }
 
     fn resolve(&mut self, at: At, source: &Target, [width, height, layers, samples]: [u32; 4]) -> Result<()> {
