@@ -178,8 +178,8 @@ impl Extent {
 pub(crate) enum Step {
     /// A barrier call that opens the batch at `level`.
     Before { level: u32, call: u32 },
-    /// A pass, with its followers.
-    Group { level: u32, leader: u32 },
+    /// A pass, with its followers unless it is alone.
+    Group { level: u32, leader: u32, is_alone: bool },
     /// A barrier call that closes the batch at `level`.
     After { level: u32, call: u32 },
 }
@@ -273,19 +273,24 @@ impl Compiled {
         self.cells[resource as usize].range
     }
 
-    /// The passes of the render pass that `leader` begins, or `leader` alone.
+    /// The passes of a step: those of a render pass, or one, or none.
     #[inline]
-    pub fn group(&self, leader: u32) -> impl Iterator<Item = usize> + Clone {
-        let next =
-            |&pass: &usize| Some(self.passes[pass].follower).filter(|&next| next != NONE).map(|next| next as usize);
-        std::iter::successors(Some(leader as usize), next)
+    pub fn passes_in(&self, step: Step) -> impl Iterator<Item = usize> + Clone {
+        // What a recording thread reads, the next compile has to fetch back from its cache.
+        let (leader, is_alone) = match step {
+            Step::Group { leader, is_alone, .. } => (Some(leader as usize), is_alone),
+            _ => (None, true),
+        };
+        let follower = move |&pass: &usize| {
+            (!is_alone).then(|| self.passes[pass].follower).filter(|&next| next != NONE).map(|next| next as usize)
+        };
+        std::iter::successors(leader, follower)
     }
 
     /// The passes of some steps, in the order of recording.
     #[inline]
     pub fn passes_of(&self, steps: Span) -> impl Iterator<Item = usize> {
-        let leader = |step: &Step| if let Step::Group { leader, .. } = *step { Some(leader) } else { None };
-        self.steps[steps.get()].iter().filter_map(leader).flat_map(|leader| self.group(leader))
+        self.steps[steps.get()].iter().flat_map(|&step| self.passes_in(step))
     }
 
     /// The barriers of a call, from the last to the first.

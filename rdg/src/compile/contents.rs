@@ -25,12 +25,16 @@ impl Cell {
 
     /// Takes the use before `end`, unless it needs a closer look. Those of its pass begin at `start`.
     #[inline(always)]
-    pub fn try_take(&mut self, traits: Traits, start: u32, end: u32) -> bool {
-        let loaded = select_unpredictable(traits.contains(Traits::LOADS), self.defined, 0);
-        if self.latest.max(loaded) > start {
+    pub fn try_take<const RUN: bool>(&mut self, traits: Traits, start: u32, end: u32) -> bool {
+        let (loads, writes) = (traits.contains(Traits::LOADS), traits.contains(Traits::WRITES));
+        if self.latest > start || (RUN && loads && self.defined > start) {
+            return false;
+        } else if !RUN && select_unpredictable(loads, self.defined, 0) > start {
             return false;
         }
-        self.defined = self.defined.min(select_unpredictable(traits.contains(Traits::WRITES), end, NONE));
+        if !RUN || !loads {
+            self.defined = self.defined.min(select_unpredictable(writes, end, NONE));
+        }
         self.latest = end;
         true
     }

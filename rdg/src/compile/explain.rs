@@ -120,7 +120,7 @@ fn batches(compiled: &Compiled, steps: Span) -> Vec<plan::Batch> {
         let batch = batches.last_mut().expect("one was just pushed");
         match step {
             Step::Before { call: own, .. } => batch.before = call(own),
-            Step::Group { leader, .. } => batch.groups.push(compiled.group(leader).collect()),
+            Step::Group { .. } => batch.groups.push(compiled.passes_in(step).collect()),
             Step::After { call: own, .. } => batch.after = call(own),
         }
     }

@@ -32,7 +32,7 @@ impl Frame<'_> {
             is_tangled: false,
         };
         let start = lister.list_all(forms, &mut passes, &mut constants)?;
-        let end = lister.list(decl.passes.len(), &forms.handovers, &decl.bindings, start)?;
+        let end = lister.list::<false>(decl.passes.len(), &forms.handovers, &decl.bindings, start)?;
         lister.uses.truncate(end as usize);
         (self.out.uses, self.out.passes, self.out.handovers) = (lister.uses, passes, Span { start, end });
         Ok(())
@@ -46,7 +46,7 @@ impl Lister<'_> {
         let mut start = 0;
         for (form, run) in forms.runs() {
             start = match run.len() {
-                1 => self.list_run(form, run.start..run.start + 1, passes, constants, start)?,
+                1 => self.list_run::<false>(form, run.start..run.start + 1, passes, constants, start)?,
                 _ => self.list_long_run(form, run, passes, constants, start)?,
             };
         }
@@ -63,12 +63,12 @@ impl Lister<'_> {
         constants: &mut Constants,
         start: u32,
     ) -> Result<u32> {
-        self.list_run(form, run, passes, constants, start)
+        self.list_run::<true>(form, run, passes, constants, start)
     }
 
     /// Lists passes that have one form, with their uses from `start` on. Returns the end of those.
     #[inline(always)]
-    fn list_run(
+    fn list_run<const RUN: bool>(
         &mut self,
         form: &Form,
         run: Range<usize>,
@@ -81,7 +81,8 @@ impl Lister<'_> {
             constants.add(bind, declared, self.out)?;
         }
         for (index, (declared, pass)) in declared.iter().zip(passes).enumerate() {
-            let end = self.list(first + index, form, &self.decl.bindings[declared.first_binding as usize..], start)?;
+            let end =
+                self.list::<RUN>(first + index, form, &self.decl.bindings[declared.first_binding as usize..], start)?;
             (pass.uses, pass.queue, pass.draws) = (Span { start, end }, form.queue, form.draws);
             (pass.needed_by, pass.leader, pass.follower) =
                 (if declared.never_cull { KEPT } else { NONE }, (first + index) as u32, NONE);
@@ -92,7 +93,7 @@ impl Lister<'_> {
 
     /// Lists the uses of a pass from `start` on, or past the last pass those of the hand-overs. Returns their end.
     #[inline(always)]
-    fn list(&mut self, pass: usize, form: &Form, bindings: &[Binding], start: u32) -> Result<u32> {
+    fn list<const RUN: bool>(&mut self, pass: usize, form: &Form, bindings: &[Binding], start: u32) -> Result<u32> {
         let mut end = start;
         for template in &form.uses {
             let binding = &bindings[template.cell as usize];
@@ -100,7 +101,7 @@ impl Lister<'_> {
             copy(template, each);
             (each.cell, end) = (binding.resource, end + 1);
             // Most uses are a pass's only one of a whole resource, and only read what is there or write.
-            if !self.cells[binding.resource as usize].try_take(template.traits, start, end) {
+            if !self.cells[binding.resource as usize].try_take::<RUN>(template.traits, start, end) {
                 (self.pass, self.start, self.written) = (pass, start, end as usize);
                 end = self.look_closer(form, template, binding)?;
             }

@@ -134,7 +134,7 @@ impl Compiler {
 
         frame.split_into_cells(&scratch.forms, &mut scratch.cuts)?;
         frame.list_passes(&scratch.forms, &mut scratch.contents, &mut scratch.link_places)?;
-        frame.cull(&mut scratch.needed);
+        frame.cull(&scratch.forms, &mut scratch.needed);
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {
             let allowance = frame.schedule(budget, &mut scratch.schedule, &mut scratch.kinds, measure)?;

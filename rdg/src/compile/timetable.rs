@@ -149,7 +149,7 @@ impl Frame<'_> {
     pub(super) fn list_steps(&mut self, timetable: &mut Timetable) {
         let (out, mut count) = (&mut *self.out, 0);
         let batches: u32 = timetable.stretches.iter().map(|each| each.end - each.start).sum();
-        let steps = room(&mut out.steps, out.running + 2 * batches as usize, Step::Group { level: 0, leader: 0 });
+        let steps = room(&mut out.steps, out.running + 2 * batches as usize, Step::Before { level: 0, call: 0 });
         out.submissions.clear();
         for stretch @ &Stretch { queue, start, end } in &timetable.stretches {
             let (first, waits) = (count, timetable.waits_of(stretch));
@@ -171,7 +171,8 @@ impl Frame<'_> {
             out.passes.iter().enumerate().filter(|(index, pass)| pass.leader as usize == *index && pass.runs())
         {
             let next = &mut batches[pass.queue as usize * levels + pass.level as usize].groups;
-            steps[*next as usize] = Step::Group { level: pass.level, leader: pass.leader };
+            steps[*next as usize] =
+                Step::Group { level: pass.level, leader: pass.leader, is_alone: pass.follower == NONE };
             *next += 1;
         }
         out.steps.truncate(count);

@@ -67,7 +67,7 @@ impl<'a> Recorder<'a> {
         for step in &compiled.steps[steps.get()] {
             match *step {
                 Step::Before { call, .. } | Step::After { call, .. } => self.barriers(call, scratch),
-                Step::Group { leader, .. } => self.group(leader, closures)?,
+                Step::Group { leader, .. } => self.group(*step, leader as usize, closures)?,
             }
         }
         Ok(())
@@ -83,8 +83,7 @@ impl<'a> Recorder<'a> {
         buffers.clear();
         let (mut all_src, mut all_dst) = (Packed::empty(), Packed::empty());
         for barrier @ &Barrier { src, dst, .. } in self.scene.compiled.call(call) {
-            let extent = self.scene.compiled.extent_of(barrier);
-            let extent = extent.filter(|extent| src.differs(dst, Packed::LAYOUT) || extent.transfer.is_some());
+            let extent = self.scene.changed_by(barrier);
             if extent.is_none() || barrier.hazard() == Hazard::Aliasing {
                 all_src |= src & Packed::SCOPE;
                 all_dst |= dst & Packed::SCOPE;
@@ -135,22 +134,23 @@ impl<'a> Recorder<'a> {
     }
 
     #[inline]
-    fn group(&mut self, leader: u32, closures: Closures<'_, 'a>) -> Result<()> {
+    fn group(&mut self, step: Step, leader: usize, closures: Closures<'_, 'a>) -> Result<()> {
         let (decl, compiled) = (self.scene.decl, self.scene.compiled);
-        let is_raster = decl.passes[leader as usize].kind == PassKind::Raster;
-        for pass in compiled.group(leader) {
+        let (is_raster, passes) = (decl.passes[leader].kind == PassKind::Raster, compiled.passes_in(step));
+        let last = passes.clone().last().unwrap_or(leader);
+        for pass in passes {
             self.mark(pass, 0);
             self.pass = PassState { index: pass, ..PassState::default() };
             if is_raster {
-                if pass == leader as usize {
-                    self.begin_rendering(pass, compiled.group(leader).last().unwrap_or(pass))?;
+                if pass == leader {
+                    self.begin_rendering(pass, last)?;
                 }
                 self.change_viewport(Rect { x: 0, y: 0, width: self.extent[0], height: self.extent[1] });
             }
             for command in decl.command_range(pass) {
                 self.command(command, closures)?;
             }
-            if is_raster && compiled.passes[pass].follower == NONE {
+            if is_raster && pass == last {
                 // SAFETY: checked.
                 unsafe { self.device.cmd_end_rendering(self.buffer) };
                 (self.extent, self.framing) = Default::default();

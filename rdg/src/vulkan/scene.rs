@@ -13,7 +13,7 @@ use super::memo::Memo;
 use super::pipelines::Loaded;
 use super::resource::{Buffer, Image};
 use super::{Backing, Device, Geometry};
-use crate::compile::Compiled;
+use crate::compile::{Barrier, Compiled, Extent, Packed, Part};
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, Compare, Declaration, Marks, PackedSampler};
 use crate::model::Features;
@@ -126,6 +126,18 @@ impl Scene<'_> {
             Err(&Home::Image(index)) => &self.physical.images[index as usize],
             _ => unreachable!("a texture that is used has an image"),
         }
+    }
+
+    /// What a barrier gives another layout or owner, if anything.
+    #[inline]
+    pub fn changed_by(&self, barrier: &Barrier) -> Option<Extent> {
+        let (resource, relaid) = (barrier.target, barrier.src.differs(barrier.dst, Packed::LAYOUT));
+        if resource as usize >= self.physical.homes.len() {
+            return self.compiled.extent_of(barrier).filter(|extent| relaid || extent.transfer.is_some());
+        }
+        // The compiler's cells say the same, but from another thread's cache.
+        let range = || self.image(&Binding { resource, ..Binding::NONE }).desc.range();
+        relaid.then(|| Extent { part: Part { resource, range: range() }, transfer: None })
     }
 
     /// The buffer, the offset of the binding's first byte in it, and the buffer's address.

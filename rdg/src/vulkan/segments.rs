@@ -83,7 +83,7 @@ fn closures_in(decl: &Declaration, pass: usize) -> (bool, bool) {
 fn weigh(decl: &Declaration, compiled: &Compiled, step: &Step) -> u32 {
     let Step::Group { leader, .. } = *step else { return 2 };
     let rendering = if compiled.passes[leader as usize].draws { 6 } else { 0 };
-    compiled.group(leader).fold(rendering, |sum, pass| sum + decl.command_range(pass).len() as u32)
+    compiled.passes_in(*step).fold(rendering, |sum, pass| sum + decl.command_range(pass).len() as u32)
 }
 
 fn imports_of(compiled: &Compiled, physical: &Physical, step: usize, mut each: impl FnMut(u32)) {
@@ -97,8 +97,8 @@ fn imports_of(compiled: &Compiled, physical: &Physical, step: usize, mut each: i
             let extents = compiled.call(call).filter_map(|barrier| compiled.extent_of(barrier));
             extents.for_each(|extent| visit(extent.part.resource))
         }
-        Step::Group { leader, .. } => compiled
-            .group(leader)
+        step @ Step::Group { .. } => compiled
+            .passes_in(step)
             .flat_map(|pass| compiled.uses_of(pass))
             .for_each(|each| visit(compiled.resource_of(each))),
     }

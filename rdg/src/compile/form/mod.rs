@@ -93,6 +93,7 @@ pub(super) struct Forms {
     async_queues: bool,
     /// The frame's passes: a form, and some that follow each other and have it.
     runs: Vec<(u32, Span)>,
+    long_runs: Vec<Span>,
     /// The form and the first binding of each pass that has `parts`.
     pub partial: Vec<(u32, u32)>,
     pub handovers: Form,
@@ -108,6 +109,12 @@ impl Forms {
     #[inline]
     pub fn runs(&self) -> impl Iterator<Item = (&Form, std::ops::Range<usize>)> {
         self.runs.iter().map(|&(form, passes)| (&self.list[form as usize], passes.get()))
+    }
+
+    /// The runs of several passes that draw nothing.
+    #[inline]
+    pub fn long_runs(&self) -> impl DoubleEndedIterator<Item = std::ops::Range<usize>> {
+        self.long_runs.iter().map(|run| run.get())
     }
 
     #[inline]
@@ -182,6 +189,7 @@ impl Frame<'_> {
             };
         }
         forms.runs.clear();
+        forms.long_runs.clear();
         forms.partial.clear();
         forms.passing.1 = 0;
         out.statics.clear();
@@ -218,6 +226,9 @@ impl Frame<'_> {
                 expand(faulty, &mut forms.links)?;
             }
             forms.runs.push((found, Span::new(run.start, run.end)));
+            if run.len() > 1 && !form.draws {
+                forms.long_runs.push(Span::new(run.start, run.end));
+            }
         }
         if !decl.handovers.is_empty() || !forms.handovers.uses.is_empty() {
             forms.handovers = expand(pass, &mut forms.links)?;
