@@ -206,3 +206,81 @@ impl Floor {
         Some(cover << start)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::compile::{Packed, Requirements};
+
+    const LEVELS: u32 = 24;
+    const HEAP: Heap = Heap { class: 1, index: 0, size: 40_000, alignment: 1 << 16 };
+
+    /// Each block has a bit of its own as its scope. Every fifth is of another class.
+    fn frame(random: &mut fastrand::Rng, sizes: &[u64]) -> Vec<Block> {
+        let block = |index: u32| {
+            let (species, first) = (random.usize(..sizes.len()), random.u32(..LEVELS));
+            let class = if index % 5 == 4 { 2 } else { HEAP.class };
+            let needs = Requirements { size: sizes[species], alignment: 16 << (2 * species), class };
+            let footprint = Footprint { scope: Packed::from_bits_retain(1 << index), pass: index };
+            let levels = [first, (first + random.u32(..8)).min(LEVELS - 1)];
+            Block { needs, species: species as u32, levels, footprint, ..Block::UNUSED }
+        };
+        (0..50).map(block).collect()
+    }
+
+    /// Goes byte by byte, and knows nothing of tiles.
+    fn check(blocks: &[Block], needed: &Heap) {
+        let mut own: Vec<&Block> = blocks.iter().filter(|block| block.needs.class == HEAP.class).collect();
+        own.sort_by_key(|block| block.levels[0]);
+        let (mut bytes, mut follows) = (vec![None::<&Block>; needed.size as usize], [Packed::empty(); 64]);
+        for block in own {
+            let alignment = u64::from(block.needs.alignment);
+            assert_eq!((block.heap, block.offset % alignment, needed.alignment % alignment), (3, 0, 0));
+            // A barrier chains to those of the tenants that it waits for.
+            let waited = (0..64).filter(|bit| block.inherited.scope.bits() >> bit & 1 != 0);
+            let all = waited.fold(block.inherited.scope, |all, earlier| all | follows[earlier]);
+            follows[block.footprint.pass as usize] = all;
+            for byte in &mut bytes[block.offset as usize..][..block.needs.size as usize] {
+                if let Some(earlier) = byte.replace(block) {
+                    assert!(earlier.levels[1] < block.levels[0], "{earlier:?} meets {block:?}");
+                    assert!(all.contains(earlier.footprint.scope), "{block:?} does not wait for {earlier:?}");
+                }
+            }
+            let mut awaited = blocks.iter().filter(|other| block.inherited.scope.contains(other.footprint.scope));
+            assert!(awaited.all(|other| other.levels[1] < block.levels[0]), "{block:?} waits for a live block");
+        }
+    }
+
+    #[test]
+    fn live_blocks_are_apart_and_each_waits_for_the_last_tenants_of_its_bytes() {
+        for sizes in [&[1600][..], &[1999], &[4000, 900, 2500, 64]] {
+            let (mut random, mut tiler, mut fitted) = (fastrand::Rng::with_seed(1), Tiler::default(), 0);
+            for round in 0..200 {
+                let (mut blocks, limit) = (frame(&mut random, sizes), HEAP.size - round % 4 * 9000);
+                if let Some(needed) = tiler.settle(&mut blocks, &HEAP, 3, LEVELS as usize, limit) {
+                    assert!(needed.size <= limit);
+                    check(&blocks, &needed);
+                    fitted += 1;
+                }
+            }
+            assert!((50..200).contains(&fitted), "{fitted} frames of {sizes:?} fitted");
+        }
+    }
+
+    #[test]
+    fn new_frames_soon_need_no_new_images() {
+        let (mut random, mut tiler, mut places) = (fastrand::Rng::with_seed(1), Tiler::default(), HashSet::new());
+        let mut run = |frames: usize| {
+            for mut blocks in std::iter::repeat_with(|| frame(&mut random, &[4000, 900, 2500, 64])).take(frames) {
+                if tiler.settle(&mut blocks, &HEAP, 0, LEVELS as usize, u64::MAX).is_some() {
+                    places.extend(blocks.iter().map(|block| (block.species, block.offset)));
+                }
+            }
+            places.len()
+        };
+        let (early, late) = (run(100), run(900));
+        assert!(early > 20 && late < early + early / 2, "{early} places after 100 frames, and {late} after 1000");
+    }
+}

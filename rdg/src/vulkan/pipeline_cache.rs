@@ -15,7 +15,7 @@ use crate::error::Result;
 
 pub(super) struct PipelineCache {
     pub handle: Owned<vk::PipelineCache>,
-    file: Option<PathBuf>,
+    file: PathBuf,
     loaded: [u8; 8],
 }
 
@@ -24,8 +24,8 @@ fn checksum(device: &Device, data: &[u8]) -> [u8; 8] {
 }
 
 impl PipelineCache {
-    pub fn new(device: &Device, file: Option<PathBuf>) -> Result<PipelineCache> {
-        let bytes = file.as_ref().and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
+    pub fn new(device: &Device, file: PathBuf) -> Result<PipelineCache> {
+        let bytes = std::fs::read(&file).unwrap_or_default();
         let whole = bytes.split_first_chunk().filter(|(sum, data)| **sum == checksum(device, data));
         let data = whole.map_or(&[][..], |(_, data)| data);
         // SAFETY: the data is empty, or is what this driver wrote.
@@ -49,6 +49,6 @@ impl PipelineCache {
 
 impl Drop for PipelineCache {
     fn drop(&mut self) {
-        self.file.as_deref().and_then(|file| self.save(file));
+        self.save(&self.file);
     }
 }

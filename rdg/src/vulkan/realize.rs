@@ -31,7 +31,8 @@ pub(crate) struct Objects {
     programs: FxHashMap<u64, Arc<Loaded>>,
     pub(super) samplers: Samplers,
     pub(super) table: Option<Table>,
-    cache: PipelineCache,
+    /// None without a file: it would save nothing, and costs NVIDIA's driver time for each pipeline.
+    cache: Option<PipelineCache>,
     pub(super) device: Device,
 }
 
@@ -44,7 +45,7 @@ impl Objects {
             programs,
             samplers,
             table,
-            cache: PipelineCache::new(device, cache)?,
+            cache: cache.map(|file| PipelineCache::new(device, file)).transpose()?,
             device: device.clone(),
         })
     }
@@ -91,7 +92,8 @@ impl Objects {
             programs.push(match self.programs.entry(link.program.id) {
                 Entry::Occupied(known) => known.get().clone(),
                 Entry::Vacant(place) => {
-                    place.insert(Arc::new(Loaded::new(&self.device, link, self.cache.handle.raw, table)?)).clone()
+                    let cache = self.cache.as_ref().map_or(vk::PipelineCache::null(), |cache| cache.handle.raw);
+                    place.insert(Arc::new(Loaded::new(&self.device, link, cache, table)?)).clone()
                 }
             });
         }

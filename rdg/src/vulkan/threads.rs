@@ -139,3 +139,58 @@ impl Helpers {
         theirs.map_or(Ok(()), |outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).and(own)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Barrier, mpsc};
+
+    use super::*;
+    use crate::error::Problem;
+
+    fn jobs(count: usize) -> Vec<(Thread, usize)> {
+        (0..count).map(|job| (Thread(Some(job % 3)), job)).collect()
+    }
+
+    #[test]
+    fn each_job_is_done_once_before_the_call_returns() {
+        let helpers = Helpers::spawn(3).unwrap();
+        for round in 0..500 {
+            if round % 2 == 0 {
+                helpers.rouse(round % 5);
+            }
+            let done = [const { AtomicUsize::new(0) }; 8];
+            let work = |job: usize| {
+                std::thread::yield_now();
+                Ok(_ = done[job].fetch_add(1, Relaxed))
+            };
+            helpers.share(3, jobs(8), || Ok(()), work).unwrap();
+            assert_eq!(done.map(AtomicUsize::into_inner), [1; 8]);
+        }
+    }
+
+    #[test]
+    fn a_helper_that_does_not_come_is_not_waited_for() {
+        let (helpers, (release, blocked), (entered, is_in)) =
+            (Helpers::spawn(1).unwrap(), mpsc::channel::<()>(), mpsc::channel());
+        helpers.pool.spawn(move || _ = entered.send(()).map(|()| blocked.recv()));
+        is_in.recv().unwrap();
+        let done = AtomicUsize::new(0);
+        helpers.share(1, jobs(4), || Ok(()), |_| Ok(_ = done.fetch_add(1, Relaxed))).unwrap();
+        assert_eq!(done.into_inner(), 4);
+        drop(release);
+    }
+
+    #[test]
+    fn a_helper_s_error_and_panic_reach_the_caller() {
+        let helpers = Helpers::spawn(1).unwrap();
+        let run = |fail: fn() -> Result<()>| {
+            // The caller is held back until the helper has the one job.
+            let taken = Barrier::new(2);
+            let meet = || Ok(_ = taken.wait());
+            helpers.share(1, jobs(1), meet, |_| meet().and_then(|()| fail()))
+        };
+        assert!(run(|| Err(Problem::invalid("no").into())).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| run(|| panic!("on purpose")))).is_err());
+        assert!(run(|| Ok(())).is_ok());
+    }
+}

@@ -269,3 +269,25 @@ fn threads_closures_and_replay_give_the_bytes_of_a_naive_run() {
         assert!(pieces > 1 || workload.steady.passes.len() < 200, "a large frame is shared among threads");
     }
 }
+
+/// From its second frame on, a runtime has a heap, and places new frames in it by other means than a planner does.
+#[test]
+fn changing_frames_in_one_heap_give_the_bytes_of_a_naive_run() {
+    for workload in [Workload::frame(60), Workload::deferred(Workload::SMALL)] {
+        let run = |options: rdg::Options| {
+            let mut runtime = rdg_validation::runtime_with(Config { options, ..Config::default() });
+            let mut renderer = Renderer::new(&workload).unwrap();
+            renderer.run(runtime.graph(), &workload.setup, 0).unwrap();
+            renderer.run(runtime.graph(), &workload.steady, 1).unwrap();
+            let frame = |number: u32| {
+                let mut graph = runtime.graph();
+                renderer.declare(&mut graph, &workload.changing(number.into()).unwrap(), number).unwrap();
+                let readbacks = renderer.read_back(&mut graph);
+                graph.execute().unwrap();
+                readbacks.into_iter().map(|each| runtime.read::<u8>(each).unwrap()).collect::<Vec<_>>()
+            };
+            (2..22).map(frame).collect::<Vec<_>>()
+        };
+        assert!(run(rdg::Options::default()) == run(rdg::Options::NAIVE), "{} differs", workload.name);
+    }
+}

@@ -143,7 +143,10 @@ impl<'a> Declared<'a> {
         key.views.clear();
         key.views.extend(bindings.iter().map(|binding| self.view(binding)));
         // These have parts outside their pass.
-        !commands.iter().any(|code| matches!(code.get(), Command::Copy { region: 0..NONE, .. } | Command::Build { .. }))
+        !commands.iter().any(|code| match code.get() {
+            Command::Copy { region, .. } => region != NONE,
+            other => matches!(other, Command::Build { .. }),
+        })
     }
 
     /// The kind of its resource if that is tracked, else the resource itself, with the bits of its start that matter;
