@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Block, Packed, Role, Traits, Use};
+use super::{Barrier, Block, Extent, Kind, Role, Traits, Use};
 use crate::graph::{NONE, Span};
 use crate::model::{Queue, Range};
-use crate::plan::{Hazard, Load, Merge, Rest, Store};
+use crate::plan::{Load, Merge, Rest, Store};
 use crate::shader::{Link, Transfer};
 
 /// What the compiler adds to a command.
@@ -76,29 +76,6 @@ pub(crate) struct Exit {
     pub is_written: bool,
 }
 
-/// Equal for resources that are described alike.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Kind(u64);
-
-impl Kind {
-    /// `telling_bits` are those of a view's first layer or byte that any rule looks at.
-    #[inline]
-    pub fn new(index: u32, telling_bits: u32) -> Kind {
-        Kind(bytemuck::cast([index, telling_bits]))
-    }
-
-    #[inline]
-    pub fn index(self) -> u32 {
-        bytemuck::cast::<_, [u32; 2]>(self.0)[0]
-    }
-
-    /// Takes a resource of this kind and the start of a view, as a binding has them in one word, and leaves what tells.
-    #[inline]
-    pub fn tell(self, word: u64) -> u64 {
-        (word | bytemuck::cast::<_, u64>([u32::MAX, 0])) & self.0
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Heap {
     pub class: u32,
@@ -106,71 +83,6 @@ pub(crate) struct Heap {
     pub index: u32,
     pub size: u64,
     pub alignment: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Barrier {
-    pub src: Packed,
-    pub dst: Packed,
-    /// What it is on: a cell, or past the cells one of [`Compiled::extents`], or [`NONE`] for all memory.
-    pub target: u32,
-    pub earlier: u32,
-    pub later: u32,
-    /// Its hazard in the low four bits, and above them the barrier before it in its call, or zero.
-    pub rest: u32,
-}
-
-const HAZARDS: [Hazard; 10] = {
-    use Hazard::*;
-    [ReadAfterWrite, WriteAfterRead, WriteAfterWrite, Layout, Queue, FirstUse, Aliasing, EarlierWork, Order, Forced]
-};
-
-impl Barrier {
-    /// A barrier between everything before and everything after.
-    #[inline]
-    pub fn full(hazard: Hazard) -> Barrier {
-        Barrier {
-            src: Packed::ANYTHING,
-            dst: Packed::ANYTHING,
-            target: NONE,
-            earlier: NONE,
-            later: NONE,
-            rest: hazard as u32,
-        }
-    }
-
-    #[inline]
-    pub fn hazard(&self) -> Hazard {
-        HAZARDS[self.rest as usize & 15]
-    }
-
-    #[inline]
-    pub(super) fn previous(&self) -> usize {
-        self.rest as usize >> 4
-    }
-
-    /// It has none before it yet.
-    #[inline]
-    pub(super) fn after(self, previous: u32) -> Barrier {
-        Barrier { rest: self.rest | previous << 4, ..self }
-    }
-}
-
-/// What a barrier is on, and the queue families between which it moves that.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
-    pub part: Part,
-    pub transfer: Option<(u32, u32)>,
-}
-
-impl Extent {
-    #[inline]
-    pub(super) fn of(barrier: &Barrier, cells: &[Part], extents: &[Extent]) -> Option<Extent> {
-        match cells.get(barrier.target as usize) {
-            Some(&part) => Some(Extent { part, transfer: None }),
-            None => extents.get(barrier.target as usize - cells.len()).copied(),
-        }
-    }
 }
 
 /// The unit of recording.

@@ -24,12 +24,14 @@ impl Cell {
     }
 
     /// Takes the use before `end`, unless it needs a closer look. Those of its pass begin at `start`.
+    ///
+    /// In a `RUN` of like passes the processor foresees branches; elsewhere it is quicker to make none.
     #[inline(always)]
     pub fn try_take<const RUN: bool>(&mut self, traits: Traits, start: u32, end: u32) -> bool {
         let (loads, writes) = (traits.contains(Traits::LOADS), traits.contains(Traits::WRITES));
-        if self.latest > start || (RUN && loads && self.defined > start) {
-            return false;
-        } else if !RUN && select_unpredictable(loads, self.defined, 0) > start {
+        let loads_nothing =
+            || if RUN { loads && self.defined > start } else { select_unpredictable(loads, self.defined, 0) > start };
+        if self.latest > start || loads_nothing() {
             return false;
         }
         if !RUN || !loads {

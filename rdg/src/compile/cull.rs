@@ -47,6 +47,7 @@ impl Frame<'_> {
 }
 
 impl Culler<'_> {
+    /// A `RUN` is of like passes that draw nothing. There the processor foresees branches; elsewhere selects are quicker.
     #[inline(never)]
     fn walk<const RUN: bool>(&mut self, passes: Range<usize>) {
         let (needed, mut rest, mut queues) = (&mut *self.needed, self.uses, self.queues);

@@ -1,13 +1,13 @@
-//! Lists a frame's resources, and finds how much memory they need.
+//! Lists a frame's resources.
 //!
-//! Resources that are described alike are of one *kind*, which is checked and measured once and then remembered.
+//! Resources that are described alike are of one *kind*, which is checked once and then remembered.
 
 use rustc_hash::FxHashMap;
 
-use super::{Frame, Kind, Part, Requirements, check_desc, room};
+use super::{Frame, Part, check_desc};
 use crate::error::Result;
-use crate::graph::{Declaration, NONE, ResourceDecl};
-use crate::model::{Desc, Profile, Range, Usage};
+use crate::graph::{Declaration, ResourceDecl};
+use crate::model::{Desc, Profile, Range};
 use crate::plan::Origin;
 
 /// All are forgotten when there are this many, so that a size that changes each frame costs no memory.
@@ -16,25 +16,32 @@ const MAX_KINDS: usize = 4096;
 /// A description, an origin and whether it is gated.
 type Key = (u64, u64, u64);
 
-/// Resources that one image could serve.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct Species {
-    /// No bytes, unless they are transient and used.
-    pub needs: Requirements,
-    pub index: u32,
-    pub usage: Usage,
+/// Equal for resources that are described alike.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Kind(u64);
+
+impl Kind {
+    /// `telling_bits` are those of a view's first layer or byte that any rule looks at.
+    #[inline]
+    pub fn new(index: u32, telling_bits: u32) -> Kind {
+        Kind(bytemuck::cast([index, telling_bits]))
+    }
+
+    #[inline]
+    pub fn index(self) -> u32 {
+        bytemuck::cast::<_, [u32; 2]>(self.0)[0]
+    }
+
+    /// Takes a resource of this kind and the start of a view, as a binding has them in one word, and leaves what tells.
+    #[inline]
+    pub fn tell(self, word: u64) -> u64 {
+        (word | bytemuck::cast::<_, u64>([u32::MAX, 0])) & self.0
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Kinds {
     known: FxHashMap<Key, (Kind, Range)>,
-    /// By kind and inferred usage.
-    species: FxHashMap<u64, Species>,
-    /// Some of them with their keys, each at a place that its key gives.
-    recent: Vec<(u64, Species)>,
-    /// Every class of memory that any kind has needed.
-    pub classes: Vec<u32>,
 }
 
 #[inline]
@@ -46,49 +53,6 @@ fn key_of(&ResourceDecl { desc, origin, gated, .. }: &ResourceDecl) -> Key {
             (bytemuck::cast([a, b]), bytemuck::cast([c, d]), bytemuck::cast([e, tail(false)]))
         }
         Desc::Buffer { size, usage } => (size, usage.bits().into(), bytemuck::cast([0, tail(true)])),
-    }
-}
-
-/// Of the species of a resource that passes use with `usage`, if any do.
-#[inline(always)]
-pub(super) fn species_key(kind: Kind, usage: Option<Usage>) -> u64 {
-    u64::from(kind.index()) << 32 | u64::from(usage.map_or(NONE, |usage| usage.bits()))
-}
-
-#[inline(always)]
-fn place_of(key: u64) -> usize {
-    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
-}
-
-impl Kinds {
-    pub fn is_full(&self) -> bool {
-        self.known.len() > MAX_KINDS
-    }
-
-    /// None if it is not at hand.
-    #[inline(always)]
-    pub fn recent_species(&self, key: u64) -> Option<&Species> {
-        self.recent.get(place_of(key)).filter(|recent| recent.0 == key).map(|recent| &recent.1)
-    }
-
-    /// Brings a species to hand.
-    pub fn recall(&mut self, key: u64, make: impl FnOnce() -> Result<(Usage, Requirements)>) -> Result<()> {
-        let species = match self.species.get(&key) {
-            Some(&known) => known,
-            None => self.add_species(key, make)?,
-        };
-        room(&mut self.recent, 256, (key, species))[place_of(key)] = (key, species);
-        Ok(())
-    }
-
-    fn add_species(&mut self, key: u64, make: impl FnOnce() -> Result<(Usage, Requirements)>) -> Result<Species> {
-        let (index, (usage, needs)) = (self.species.len() as u32, make()?);
-        if needs.size > 0 && !self.classes.contains(&needs.class) {
-            self.classes.push(needs.class);
-            // Then the order of a plan's heaps does not depend on earlier frames.
-            self.classes.sort_unstable();
-        }
-        Ok(*self.species.entry(key).or_insert(Species { index, usage, needs }))
     }
 }
 
@@ -123,6 +87,10 @@ impl Frame<'_> {
 }
 
 impl Kinds {
+    pub fn is_full(&self) -> bool {
+        self.known.len() > MAX_KINDS
+    }
+
     #[cold]
     fn add(&mut self, decl: &Declaration, index: usize, profile: &Profile) -> Result<(Kind, Range)> {
         let declared @ ResourceDecl { desc, .. } = &decl.resources[index];

@@ -1,16 +1,11 @@
 //! Gives each pass a level: the one after the turns that come before its own.
-//!
-//! Passes that follow each other on one asynchronous queue are a *branch*, with one fork and one join, since each wait
-//! costs a submission. Graphics passes that come after a branch stay after its fork, so that it has work to overlap.
 
-use super::round::{Round, Rounds, Track, Turn};
+use super::round::{Round, Track};
 use super::timetable::Timetable;
-use super::{
-    Buckets, Compiled, Frame, Options, Packed, Part, Pass, Role, STREAK, Time, Traits, Use, refill, room, schedule,
-};
+use super::{Buckets, Compiled, Frame, Options, Part, Pass, STREAK, Time, Use, room, schedule};
 use crate::graph::{Declaration, NONE};
-use crate::model::{Access, Layout, Queue, Stages, State, Usage};
-use crate::plan::{Merge, Origin};
+use crate::model::Queue;
+use crate::plan::Merge;
 
 /// Places one pass after another.
 pub(super) struct Placer<'a> {
@@ -18,21 +13,21 @@ pub(super) struct Placer<'a> {
     pub options: &'a Options,
     pub passes: &'a mut [Pass],
     pub uses: &'a [Use],
-    cells: &'a [Part],
+    pub cells: &'a [Part],
     pub merges: &'a mut Vec<(u32, Merge)>,
     pub tracks: &'a mut [Track],
     pub past: &'a mut Vec<Round>,
     /// By cell that is shared, its last reader on each queue.
-    sharers: &'a mut [[Time; 3]],
-    timetable: &'a mut Timetable,
+    pub sharers: &'a mut [[Time; 3]],
+    pub timetable: &'a mut Timetable,
     /// By pass, those that order-only edges put before it.
-    ordered: Option<&'a Buckets>,
-    /// The queue of the present passes, and their least level.
-    queue: Queue,
+    pub ordered: Option<&'a Buckets>,
+    /// Of the present passes: their queue, its batch at level zero, and their least level.
+    pub queue: Queue,
     first_batch: usize,
     pub floor: u32,
     /// By queue, the level that the present pass must wait for.
-    awaited: [u32; 3],
+    pub awaited: [u32; 3],
     /// How many plain passes have come in a row.
     streak: usize,
 }
@@ -45,6 +40,10 @@ impl Frame<'_> {
         self.enter(rounds);
         timetable.reset(order.len(), is_async);
         let Compiled { passes, uses, cells, merges, .. } = &mut *self.out;
+        // There may have been an earlier schedule.
+        for (pass, merge) in merges.drain(..) {
+            (passes[pass as usize].leader, passes[merge.with].follower) = (pass, NONE);
+        }
         let mut placer = Placer {
             decl,
             options,
@@ -89,57 +88,6 @@ impl Frame<'_> {
         self.out.closing = top + 1;
         timetable.close(top + 1);
         self.leave(rounds);
-    }
-
-    /// Starts each cell as it comes into the frame.
-    fn enter(&mut self, Rounds { tracks, past }: &mut Rounds) {
-        let (decl, out) = (self.decl, &mut *self.out);
-        // There may have been an earlier schedule.
-        for (pass, merge) in out.merges.drain(..) {
-            (out.passes[pass as usize].leader, out.passes[merge.with].follower) = (pass, NONE);
-        }
-        refill(tracks, out.cells.len(), Track::NEW);
-        past.clear();
-        for index in out.lasting.iter().map(|&index| index as usize) {
-            let rests = decl.entries[decl.resources[index].entry.get()].iter();
-            for rest in rests.filter(|rest| rest.defined || rest.layout != Layout::Undefined) {
-                out.for_each_cell(index, rest.range, |cell| tracks[cell].round = Round::entry(rest.layout));
-            }
-        }
-    }
-
-    /// Hands cells over, readies read-backs for the host, and brings back what another queue had last.
-    fn leave(&self, Rounds { tracks, past }: &mut Rounds) {
-        let (decl, out, end) = (self.decl, &*self.out, Time::new(self.out.closing, NONE));
-        let mut close = |track: &mut Track, each: Use| {
-            if !each.has(Traits::ALONE) {
-                track.admit(&each, track.round.is_ended_by(&each, || false), past);
-            }
-            track.take(&each, end, past);
-        };
-        for mut each in out.uses[out.handovers.get()].iter().copied() {
-            // With no stage to wait, the next frame could not chain to the transition.
-            let stages = if each.state.intersects(Packed::STAGES) { Packed::empty() } else { Packed::ALL_COMMANDS };
-            each.state |= stages;
-            close(&mut tracks[each.cell as usize], each);
-        }
-        for &resource in &out.lasting {
-            let is_read_back = decl.resources[resource as usize].origin == Origin::Readback;
-            for cell in out.all_cells(resource as usize).filter(|_| is_read_back || out.is_async) {
-                let left = tracks[cell].round.last_turn().state;
-                let (state, traits) = match left.queue_index() {
-                    _ if is_read_back => {
-                        (Packed::of(State::new(Stages::HOST, Access::HOST_READ, Layout::Undefined)), Traits::empty())
-                    }
-                    1.. => (Packed::ANYTHING | (left & Packed::LAYOUT), Traits::ALONE),
-                    0 => continue,
-                };
-                close(
-                    &mut tracks[cell],
-                    Use::new(state, Usage::empty(), Role::Handover, traits, NONE, 0).on(Queue::Graphics),
-                );
-            }
-        }
     }
 }
 
@@ -215,112 +163,5 @@ impl Placer<'_> {
             self.note_far(uses, now);
         }
         Some(level)
-    }
-
-    fn is_transient(&self, each: &Use) -> bool {
-        self.decl.resources[self.cells[each.cell as usize].resource as usize].origin == Origin::Transient
-    }
-
-    /// Whether `each` must wait for the readers of its round, and not just for the lead.
-    #[inline(always)]
-    fn ends_round(&self, each: &Use) -> bool {
-        self.tracks[each.cell as usize].round.is_ended_by(each, || self.is_transient(each))
-    }
-
-    /// Raises `latest`, by queue, to the last passes of the turn before that of `each`.
-    #[inline(always)]
-    fn follow(&self, each: &Use, ends_round: bool, latest: &mut [Time; 4]) {
-        let round = &self.tracks[each.cell as usize].round;
-        let Turn { state, last, .. } = if ends_round { round.reading_turn() } else { round.lead_turn() };
-        if state.is_shared() {
-            latest
-                .iter_mut()
-                .zip(self.sharers[each.cell as usize])
-                .for_each(|(latest, own)| *latest = own.max(*latest));
-        } else {
-            latest[state.queue_index()] = last.or_later(latest[state.queue_index()]);
-        }
-    }
-
-    /// The same for the passes that order-only edges put before `pass`.
-    #[inline]
-    fn follow_ordered(&self, pass: u32, latest: &mut [Time; 4]) {
-        for &earlier in self.ordered.map_or(&[][..], |ordered| ordered.get(pass as usize)) {
-            let Pass { queue, level, .. } = self.passes[earlier as usize];
-            latest[queue as usize] = latest[queue as usize].max(Time::new(level, earlier));
-        }
-    }
-
-    /// Deals with the uses that their rounds bar and with order-only edges, and returns the time that they must follow.
-    #[cold]
-    #[inline(never)]
-    fn reach(&mut self, index: u32, uses: &[Use]) -> Time {
-        let mut latest = [Time::START; 4];
-        for each in uses {
-            let cell = each.cell as usize;
-            if !self.tracks[cell].round.bars(each) {
-                continue;
-            }
-            let ends_round = self.ends_round(each);
-            self.follow(each, ends_round, &mut latest);
-            let (track, mode) = (&mut self.tracks[cell], each.state & (Packed::QUEUE | Packed::LAYOUT));
-            let Round { readers, last, .. } = track.round;
-            if each.has(Traits::ALONE) || (track.round.has_readers() && readers.contains(mode) && !ends_round) {
-                continue;
-            }
-            track.admit(each, ends_round, self.past);
-            if track.round.readers.is_shared() && !readers.is_shared() {
-                self.sharers[cell] = [Time::START; 3];
-                self.sharers[cell][readers.queue_index()] = last;
-                track.usage |= Usage::CONCURRENT;
-            }
-        }
-        self.follow_ordered(index, &mut latest);
-        for queue in (0..3).filter(|&queue| queue != self.queue as usize) {
-            if let Some(&Pass { join, .. }) = self.passes.get(latest[queue].pass() as usize) {
-                if queue != Queue::Graphics as usize {
-                    latest[queue] = Time::new(self.passes[join as usize].level, join);
-                }
-                self.awaited[queue] = latest[queue].level();
-            }
-        }
-        latest[0].max(latest[1]).max(latest[2])
-    }
-
-    /// Finishes what [`Self::reach`] began, once the pass has its time.
-    #[cold]
-    #[inline(never)]
-    fn note_far(&mut self, uses: &[Use], now: Time) {
-        for cell in uses.iter().map(|each| each.cell as usize) {
-            if self.tracks[cell].round.readers.is_shared() {
-                let last = &mut self.sharers[cell][self.queue as usize];
-                *last = now.or_later(*last);
-            }
-        }
-        for (from, awaited) in std::mem::take(&mut self.awaited).into_iter().enumerate().filter(|each| each.1 > 0) {
-            self.timetable.wait(self.queue as usize, now.level(), from, awaited);
-        }
-    }
-
-    /// Puts a branch after the last graphics pass that feeds it, and returns that one's level; 0 if none does.
-    fn fork(&mut self, branch: &[u32]) -> u32 {
-        let mut latest = [Time::START; 4];
-        for &pass in branch {
-            for each in &self.uses[self.passes[pass as usize].uses.get()] {
-                self.follow(each, self.ends_round(each), &mut latest);
-            }
-            self.follow_ordered(pass, &mut latest);
-        }
-        let fork = latest[Queue::Graphics as usize].level();
-        self.floor = self.floor.max(fork + 1);
-        fork
-    }
-
-    /// Ends a branch that has been placed.
-    fn join(&mut self, branch: &[u32], fork: u32) {
-        let times = branch.iter().map(|&pass| Time::new(self.passes[pass as usize].level, pass));
-        let (first, last) = times.fold((Time::NEVER, Time::START), |ends, now| (ends.0.min(now), ends.1.max(now)));
-        branch.iter().for_each(|&pass| self.passes[pass as usize].join = last.pass());
-        self.timetable.add_branch(self.queue as usize, fork, [first.level(), last.level()]);
     }
 }

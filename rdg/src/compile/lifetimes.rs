@@ -1,13 +1,12 @@
 //! When each transient resource is alive.
 
-use super::kinds::{Kinds, species_key};
 use super::round::Track;
+use super::species::Catalogue;
 use super::timetable::Timetable;
-use super::{Block, Footprint, Frame, Measure, Packed, Pass, Requirements, Time, refill};
-use crate::error::{Problem, Result};
-use crate::graph::{Declaration, NONE, ResourceDecl};
-use crate::model::{Desc, Profile, Queue, Usage};
-use crate::plan::Origin;
+use super::{Block, Footprint, Frame, Measure, Packed, Pass, Time, refill};
+use crate::error::Result;
+use crate::graph::NONE;
+use crate::model::Queue;
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -32,9 +31,7 @@ impl Frame<'_> {
             changes[first as usize].0 += block.needs.size;
             changes[last as usize].1 += block.needs.size;
         }
-        let alive =
-            changes.iter().scan(0, |alive, &(born, died)| Some(std::mem::replace(alive, *alive + born - died) + born));
-        alive.max().unwrap_or(0)
+        peak(changes.iter().copied())
     }
 
     /// Sums up the cells of each divided resource in its own track, which has no other use.
@@ -58,7 +55,7 @@ impl Frame<'_> {
         &mut self,
         tracks: &[Track],
         timetable: &Timetable,
-        kinds: &mut Kinds,
+        catalogue: &mut Catalogue,
         measure: Measure,
     ) -> Result<u64> {
         let (decl, profile, out, mut total) = (self.decl, self.profile, &mut *self.out, 0);
@@ -69,9 +66,9 @@ impl Frame<'_> {
         while index < count {
             let (track, last) = (&tracks[index], tracks[index].round.last);
             let usage = (last != Time::START).then_some(track.usage);
-            let key = species_key(out.kinds[index], usage);
-            let Some(species) = kinds.recent_species(key) else {
-                recall(kinds, key, decl, index, usage, profile, measure)?;
+            let Some(species) = catalogue.recent(out.kinds[index], usage) else {
+                (catalogue.recall(out.kinds[index], usage, &decl.resources[index], measure, &profile.limits))
+                    .map_err(|problem| decl.misuse(usize::MAX, Some(index), None, problem))?;
                 continue;
             };
             let ((scope, birth), block) = (track.summary(), &mut blocks[index]);
@@ -94,46 +91,10 @@ impl Frame<'_> {
     }
 }
 
-#[cold]
-#[inline(never)]
-fn recall(
-    kinds: &mut Kinds,
-    key: u64,
-    decl: &Declaration,
-    index: usize,
-    inferred: Option<Usage>,
-    profile: &Profile,
-    measure: Measure,
-) -> Result<()> {
-    kinds.recall(key, || needs_of(decl, index, inferred, profile, measure))
-}
-
-/// All the usage and the memory of a resource that passes use with `inferred`, if any do.
-#[cold]
-fn needs_of(
-    decl: &Declaration,
-    index: usize,
-    inferred: Option<Usage>,
-    profile: &Profile,
-    measure: Measure,
-) -> Result<(Usage, Requirements)> {
-    let ResourceDecl { desc, origin, .. } = decl.resources[index];
-    let Some(inferred) = inferred.filter(|_| origin == Origin::Transient) else {
-        return Ok(((desc.usage() - Usage::CONCURRENT) | inferred.unwrap_or_default(), Requirements::default()));
-    };
-    let mut usage = (desc.usage() - Usage::CONCURRENT) | inferred;
-    // An image needs some usage, even if its passes name only a layout.
-    if (usage - Usage::CONCURRENT).is_empty() {
-        usage |= Usage::SAMPLED;
-    }
-    let needs = match desc {
-        Desc::Buffer { size, .. } => Ok(Requirements::of_buffer(size)),
-        Desc::Texture(desc) => measure(&desc.with_usage(usage)),
-    };
-    let fits = |needs: Requirements| {
-        Problem::within("its size in bytes", needs.size, profile.limits.allocation).map(|()| (usage, needs))
-    };
-    needs.and_then(fits).map_err(|problem| decl.misuse(usize::MAX, Some(index), None, problem))
+/// The most bytes live at once, given those that are born and those that die at each time.
+#[inline]
+pub(super) fn peak(changes: impl Iterator<Item = (u64, u64)>) -> u64 {
+    changes.fold((0, 0), |(alive, most), (born, died)| (alive + born - died, u64::max(most, alive + born))).1
 }
 
 #[inline]

@@ -5,7 +5,7 @@
 //! compile allocates only while those grow.
 
 mod alias;
-mod barriers;
+mod barrier;
 mod block;
 mod calls;
 mod cells;
@@ -14,36 +14,40 @@ mod compiled;
 mod constants;
 mod contents;
 mod cull;
-
 mod dependencies;
-mod exits;
+mod ends;
 mod explain;
 mod form;
 mod kinds;
 mod levels;
 mod lifetimes;
-mod list;
 mod lists;
 mod merge;
 mod options;
 mod order;
 mod packed;
 mod packing;
+mod passes;
+mod queues;
 mod round;
 mod schedule;
+mod species;
 mod sweep;
 mod targets;
 mod tiles;
 mod time;
 mod timetable;
+mod transitions;
 mod uses;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use barrier::{Barrier, Extent};
 pub(crate) use block::{Block, Footprint, Requirements};
 pub(crate) use check::{check_baked, check_counts, check_desc, check_viewport, check_work};
 pub(crate) use compiled::*;
 pub(crate) use explain::explain;
+pub(crate) use kinds::Kind;
 use lists::{Buckets, refill, room};
 pub use options::Options;
 pub(crate) use packed::Packed;
@@ -81,6 +85,7 @@ pub(crate) struct Compiler {
 struct Scratch {
     forms: form::Forms,
     kinds: kinds::Kinds,
+    species: species::Catalogue,
     cuts: Vec<u64>,
     link_places: Vec<u32>,
     contents: Vec<contents::Cell>,
@@ -131,14 +136,13 @@ impl Compiler {
         let mut frame = Frame { decl, profile, options, out };
         frame.list_resources(&mut scratch.kinds)?;
         frame.find_forms(&mut scratch.forms, programs, statics)?;
-
         frame.split_into_cells(&scratch.forms, &mut scratch.cuts)?;
         frame.list_passes(&scratch.forms, &mut scratch.contents, &mut scratch.link_places)?;
         frame.cull(&scratch.forms, &mut scratch.needed);
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {
-            let allowance = frame.schedule(budget, &mut scratch.schedule, &mut scratch.kinds, measure)?;
-            frame.alias(&scratch.kinds.classes, at_hand, allowance, &mut scratch.alias);
+            let allowance = frame.schedule(budget, &mut scratch.schedule, &mut scratch.species, measure)?;
+            frame.alias(&scratch.species.classes, at_hand, allowance, &mut scratch.alias);
             if frame.out.transient_bytes() <= allowance {
                 break;
             }

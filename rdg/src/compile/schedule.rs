@@ -3,12 +3,11 @@
 //! To bound memory, the order is cut into windows that run one after another. A window ends when the bytes that were
 //! live at its start, with all that it allocates, would pass the budget. Within it, passes still run early.
 
-use super::kinds::Kinds;
 use super::round::Rounds;
+use super::species::Catalogue;
 use super::timetable::Timetable;
 use super::{Buckets, Frame, Heap, Measure, Time, lifetimes};
 use crate::error::Result;
-use crate::plan::Rest;
 
 /// Below this, memory is not worth any parallelism.
 const FREE_BYTES: u64 = 64 << 20;
@@ -57,14 +56,14 @@ impl Frame<'_> {
         &mut self,
         budget: Budget,
         scratch: &mut Scratch,
-        kinds: &mut Kinds,
+        species: &mut Catalogue,
         measure: Measure,
     ) -> Result<u64> {
         scratch.windows.clear();
         if !self.decl.edges.is_empty() {
             self.out.list_ordered(self.decl, &mut scratch.ordered);
         }
-        let total = self.schedule_in_windows(scratch, kinds, measure)?;
+        let total = self.schedule_in_windows(scratch, species, measure)?;
         let Scratch { order, windows, live, .. } = scratch;
         if total <= FREE_BYTES || !self.options.alias || self.options.shuffle.is_some() {
             return Ok(u64::MAX);
@@ -90,25 +89,17 @@ impl Frame<'_> {
                 charged += born;
                 alive = alive + born - died;
             }
-            self.schedule_in_windows(scratch, kinds, measure)?;
+            self.schedule_in_windows(scratch, species, measure)?;
         }
         Ok(allowance)
     }
 
     /// Returns the bytes of all transient resources.
-    fn schedule_in_windows(&mut self, scratch: &mut Scratch, kinds: &mut Kinds, measure: Measure) -> Result<u64> {
+    fn schedule_in_windows(&mut self, scratch: &mut Scratch, species: &mut Catalogue, measure: Measure) -> Result<u64> {
         self.assign_levels(scratch);
         let Scratch { rounds: Rounds { tracks, .. }, timetable, .. } = scratch;
         self.gather_cells(tracks);
-        let (decl, out) = (self.decl, &*self.out);
-        let is_acquired = |rests: &[Rest]| rests.iter().any(|rest| rest.foreign.is_some());
-        // With one queue and nothing to acquire, the first level's barriers can open the frame too.
-        let opening = u32::from(!out.is_async && !is_acquired(&decl.entries));
-        let gated = out.lasting.iter().map(|&index| (&decl.resources[index as usize], &tracks[index as usize]));
-        let gates = gated.filter(|(resource, _)| resource.gated).map(|(resource, track)| {
-            if is_acquired(&decl.entries[resource.entry.get()]) { opening } else { track.summary().1.min(out.closing) }
-        });
-        timetable.cut(opening, gates.min());
-        self.list_blocks(tracks, timetable, kinds, measure)
+        self.cut_submissions(tracks, timetable);
+        self.list_blocks(tracks, timetable, species, measure)
     }
 }

@@ -3,6 +3,7 @@
 //! An image cannot move, so each offset at which a species has not been before costs a new image and its views. In a
 //! heap that is there already, blocks therefore *settle* where their species has been.
 
+use super::lifetimes::peak;
 use super::{Block, refill};
 use crate::graph::NONE;
 
@@ -72,9 +73,6 @@ impl Sweep {
             }
         }
         self.alignment = alignment;
-        let peak = |(alive, most): (u64, u64), &Level { bytes: [born, died], .. }| {
-            (alive + born - died, most.max(alive + born))
-        };
         self.by_birth.clear();
         for &Level { heads: [mut born, _], .. } in &*levels {
             while let Some(link) = self.links.get(born as usize) {
@@ -82,7 +80,7 @@ impl Sweep {
                 born = link[0];
             }
         }
-        (sizes, levels.iter().fold((0, 0), peak).1)
+        (sizes, peak(levels.iter().map(|level| level.bytes.into())))
     }
 
     /// Puts each block in the place of a dead one of its size, or else in the smallest gap. Returns the bytes it took.

@@ -2,9 +2,11 @@
 //!
 //! The graphics queue opens the frame before any other queue starts, and closes it after all have finished.
 
+use super::round::Track;
 use super::{Frame, Step, Submission, refill, room};
 use crate::graph::{NONE, Span};
 use crate::model::Queue;
+use crate::plan::Rest;
 
 const GRAPHICS: usize = Queue::Graphics as usize;
 
@@ -92,7 +94,7 @@ impl Timetable {
     }
 
     /// Cuts each queue's levels before a wait or the `gate`, and after what is awaited.
-    pub fn cut(&mut self, opening: u32, gate: Option<u32>) {
+    fn cut(&mut self, opening: u32, gate: Option<u32>) {
         let mut stretches = std::mem::take(&mut self.stretches);
         (self.opening, self.gate) = (opening, gate);
         self.resumes.clear();
@@ -145,6 +147,19 @@ impl Timetable {
 }
 
 impl Frame<'_> {
+    /// `tracks` has each resource's, with its cells summed up.
+    pub(super) fn cut_submissions(&self, tracks: &[Track], timetable: &mut Timetable) {
+        let (decl, out) = (self.decl, &*self.out);
+        let is_acquired = |rests: &[Rest]| rests.iter().any(|rest| rest.foreign.is_some());
+        // With one queue and nothing to acquire, the first level's barriers can open the frame too.
+        let opening = u32::from(!out.is_async && !is_acquired(&decl.entries));
+        let lasting = out.lasting.iter().map(|&index| (&decl.resources[index as usize], &tracks[index as usize]));
+        let gates = lasting.filter(|(resource, _)| resource.gated).map(|(resource, track)| {
+            if is_acquired(&decl.entries[resource.entry.get()]) { opening } else { track.summary().1.min(out.closing) }
+        });
+        timetable.cut(opening, gates.min());
+    }
+
     #[inline(never)]
     pub(super) fn list_steps(&mut self, timetable: &mut Timetable) {
         let (out, mut count) = (&mut *self.out, 0);

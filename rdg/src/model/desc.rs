@@ -46,8 +46,8 @@ bitflags::bitflags! {
         const BLIT_SRC = 1 << 15;
         /// A format that can be the target of a blit.
         const BLIT_DST = 1 << 16;
- /// A transient resource that several queues read at once.
- const CONCURRENT = 1 << 17;
+        /// A transient resource that several queues read at once.
+        const CONCURRENT = 1 << 17;
     }
 }
 

@@ -93,6 +93,7 @@ pub(super) struct Forms {
     async_queues: bool,
     /// The frame's passes: a form, and some that follow each other and have it.
     runs: Vec<(u32, Span)>,
+    /// Those of the runs that have several passes and draw nothing.
     long_runs: Vec<Span>,
     /// The form and the first binding of each pass that has `parts`.
     pub partial: Vec<(u32, u32)>,
@@ -111,7 +112,6 @@ impl Forms {
         self.runs.iter().map(|&(form, passes)| (&self.list[form as usize], passes.get()))
     }
 
-    /// The runs of several passes that draw nothing.
     #[inline]
     pub fn long_runs(&self) -> impl DoubleEndedIterator<Item = std::ops::Range<usize>> {
         self.long_runs.iter().map(|run| run.get())

@@ -66,7 +66,8 @@ impl Lister<'_> {
         self.list_run::<true>(form, run, passes, constants, start)
     }
 
-    /// Lists passes that have one form, with their uses from `start` on. Returns the end of those.
+    /// Lists passes that have one form, with their uses from `start` on. Returns the end of those. `RUN` says that
+    /// they are several.
     #[inline(always)]
     fn list_run<const RUN: bool>(
         &mut self,
