@@ -17,9 +17,9 @@ pub(super) struct Scratch {
 }
 
 impl Frame<'_> {
-    /// A heap that is `at_hand` is free to fill, up to `allowance`.
+    /// Returns whether the heaps are within `allowance`. Up to that, one that is `at_hand` is free to fill.
     #[inline(never)]
-    pub(super) fn alias(&mut self, classes: &[u32], at_hand: &[Heap], allowance: u64, scratch: &mut Scratch) {
+    pub(super) fn alias(&mut self, classes: &[u32], at_hand: &[Heap], allowance: u64, scratch: &mut Scratch) -> bool {
         self.out.heaps.clear();
         for &class in classes {
             let heap = at_hand.iter().find(|heap| (heap.class, heap.index) == (class, 0));
@@ -35,6 +35,9 @@ impl Frame<'_> {
             let heap_size = scratch.packer.pack(&mut self.out.blocks, class, levels, allocation, room.min(allowance));
             self.inherit(class, heap_size, scratch);
         }
+        // Each class may have spread over the whole allowance, which is no fault of the schedule.
+        self.out.transient_bytes() <= allowance
+            || (classes.len() > 1 && !at_hand.is_empty() && self.alias(classes, &[], allowance, scratch))
     }
 
     /// Lists the heaps of a class that has been packed, and tells each block what was done with its bytes before.

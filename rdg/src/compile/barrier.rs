@@ -13,7 +13,7 @@ pub(crate) struct Barrier {
     pub earlier: u32,
     pub later: u32,
     /// Its hazard in the low four bits, and above them the barrier before it in its call, or zero.
-    pub rest: u32,
+    pub tag: u32,
 }
 
 /// By discriminant.
@@ -40,24 +40,24 @@ impl Barrier {
             target: NONE,
             earlier: NONE,
             later: NONE,
-            rest: hazard as u32,
+            tag: hazard as u32,
         }
     }
 
     #[inline]
     pub fn hazard(&self) -> Hazard {
-        HAZARDS[self.rest as usize & 15]
+        HAZARDS[self.tag as usize & 15]
     }
 
     #[inline]
     pub(super) fn previous(&self) -> usize {
-        self.rest as usize >> 4
+        self.tag as usize >> 4
     }
 
     /// It has none before it yet.
     #[inline]
     pub(super) fn after(self, previous: u32) -> Barrier {
-        Barrier { rest: self.rest | previous << 4, ..self }
+        Barrier { tag: self.tag | previous << 4, ..self }
     }
 }
 

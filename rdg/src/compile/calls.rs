@@ -113,6 +113,6 @@ impl Barrier {
     #[inline]
     fn is_like(&self, other: &Barrier) -> bool {
         !((self.src ^ other.src) | (self.dst ^ other.dst)).intersects(Packed::SCOPE | Packed::LAYOUT)
-            && (self.rest ^ other.rest) & 15 == 0
+            && self.hazard() == other.hazard()
     }
 }

@@ -125,10 +125,11 @@ impl Placer<'_> {
             return None;
         }
         let uses = &self.uses[self.passes[index as usize].uses.get()];
+        // Any bit of `bars` sends the pass the long way, as order-only edges do.
         let (mut latest, mut host, mut bars) = (Time::START, Time::START, u16::from(!PLAIN && self.ordered.is_some()));
         for each in uses {
             let round = &self.tracks[each.cell as usize].round;
-            bars |= round.readers.high() & each.bars;
+            bars |= round.barring(each);
             if PLAIN && bars != 0 {
                 return None;
             }

@@ -58,13 +58,13 @@ impl Placer<'_> {
             }
             (count, all) = (count + 1, all | each.traits);
         }
-        let has_more = |uses: &[Use]| uses.get(count).is_some_and(|each| each.has(Traits::DRAWN));
+        let has_more = |uses: &[Use]| uses[count..].iter().any(|each| each.has(Traits::ATTACHMENT));
         if has_more(uses) || has_more(hosted) || decl.passes[earlier].multiview != multiview {
             Some(Obstacle::Attachments)
         } else if all.contains(Traits::DISCARDS) {
             Some(Obstacle::Clears)
         } else {
-            hosted.get(count).is_some_and(|each| each.role == Role::Resolve).then_some(Obstacle::Resolves)
+            hosted[count..].iter().any(|each| each.role == Role::Resolve).then_some(Obstacle::Resolves)
         }
     }
 }

@@ -142,8 +142,7 @@ impl Compiler {
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {
             let allowance = frame.schedule(budget, &mut scratch.schedule, &mut scratch.species, measure)?;
-            frame.alias(&scratch.species.classes, at_hand, allowance, &mut scratch.alias);
-            if frame.out.transient_bytes() <= allowance {
+            if frame.alias(&scratch.species.classes, at_hand, allowance, &mut scratch.alias) {
                 break;
             }
         }

@@ -13,7 +13,8 @@ pub(super) struct Round {
     /// The state of the lead, and its time. If no pass leads, they are what came before: other readers, or the entry.
     pub lead: Packed,
     pub led: Time,
-    /// Of all the readers together. Until there is one, it has only the bits that the first must have to join at once.
+    /// The states of all the readers together. Until there is one, it has only the bits that the first must have to join
+    /// at once. `FAR` bars every reader: the round is the entry, is none, or spans queues.
     pub readers: Packed,
     pub first: Time,
     /// Of the readers, or else of the lead.
@@ -60,7 +61,13 @@ impl Round {
     /// Whether `each` needs more than to come after a time on its own queue.
     #[inline]
     pub fn bars(&self, each: &Use) -> bool {
-        self.readers.high() & each.bars != 0
+        self.barring(each) != 0
+    }
+
+    /// The bits for which it does.
+    #[inline]
+    pub fn barring(&self, each: &Use) -> u16 {
+        self.readers.high() & each.bars
     }
 
     /// That time, for a use that it does not bar.
@@ -159,6 +166,7 @@ impl Track {
             return;
         }
         let mut previous = NONE;
+        // Only `Round::NONE` is on no queue, and it is not worth keeping.
         if round.readers.intersects(Packed::QUEUE) {
             // It is another use by the lead, or goes on in its render pass.
             if round.led.level() == now.level() {

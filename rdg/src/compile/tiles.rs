@@ -17,18 +17,24 @@ pub(super) struct Tiler {
     levels: Vec<Level>,
     /// By block, the next that is born with it.
     next: Vec<u32>,
-    /// By block, its tiles, and the next that has as many.
-    reserved: Vec<(Mask, u32)>,
+    /// By block.
+    reserved: Vec<Reservation>,
     /// By level, the tiles that are reserved.
     busy: Vec<Mask>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Reservation {
+    tiles: Mask,
+    /// The next block that has as many.
+    next: u32,
 }
 
 /// How a heap is tiled.
 struct Floor {
     heap: Heap,
     tile: u64,
-    /// The largest of all the blocks that have been on it.
-    alignment: u32,
+
     /// By species.
     shapes: Vec<Shape>,
 }
@@ -80,13 +86,13 @@ impl Tiler {
         } else {
             // Going by birth would strand large blocks between small ones.
             refill(&mut self.busy, levels.len(), !free);
-            let reserved = room(&mut self.reserved, blocks.len(), (0, NONE));
+            let reserved = room(&mut self.reserved, blocks.len(), Reservation::default());
             floor.reserve(blocks, reserved, &mut self.busy)?;
-            sweep(blocks, levels, next, tile, free, |index, _, _| Some(reserved[index].0))?
+            sweep(blocks, levels, next, tile, free, |index, _, _| Some(reserved[index].tiles))?
         };
         // A heap is freed once no frame needs half of it, which a small frame must not prevent by spreading out.
-        let needed = Heap { size, alignment: floor.alignment.into(), ..*heap };
-        (3 * peak >= heap.size || 2 * size < heap.size).then_some(needed)
+
+        (3 * peak >= heap.size || 2 * size < heap.size).then_some(Heap { size, ..*heap })
     }
 }
 
@@ -136,17 +142,17 @@ impl Floor {
             .map(|parts| largest.div_ceil(parts).next_multiple_of(alignment.unwrap_or(1)));
         let tile =
             tiles.min_by_key(|&tile| needs.clone().map(|needs| needs.size.next_multiple_of(tile)).sum::<u64>())?;
-        Some(Floor { heap, tile, alignment: 1, shapes: Vec::new() })
+        Some(Floor { heap, tile, shapes: Vec::new() })
     }
 
     /// Reserves tiles for the whole life of each block, the longest in tiles first.
     #[inline(never)]
-    fn reserve(&mut self, blocks: &[Block], reserved: &mut [(Mask, u32)], busy: &mut [Mask]) -> Option<()> {
+    fn reserve(&mut self, blocks: &[Block], reserved: &mut [Reservation], busy: &mut [Mask]) -> Option<()> {
         let (mut firsts, mut lengths, class) = ([NONE; TILES], 0 as Mask, self.heap.class);
         for (index, (block, own)) in blocks.iter().zip(&mut *reserved).enumerate().rev() {
             if block.is_of(class) {
                 let rank = (TILES - self.shape(block)?.length as usize) % TILES;
-                (own.1, lengths) = (std::mem::replace(&mut firsts[rank], index as u32), lengths | 1 << rank);
+                (own.next, lengths) = (std::mem::replace(&mut firsts[rank], index as u32), lengths | 1 << rank);
             }
         }
         while lengths != 0 {
@@ -155,7 +161,7 @@ impl Floor {
                 let life = &mut busy[block.levels[0] as usize..block.levels[1] as usize + 1];
                 let taken = self.choose(block, !life.iter().fold(0, |all, busy| all | busy))?;
                 life.iter_mut().for_each(|busy| *busy |= taken);
-                (reserved[index].0, index) = (taken, reserved[index].1 as usize);
+                (reserved[index].tiles, index) = (taken, reserved[index].next as usize);
             }
             lengths &= lengths - 1;
         }
@@ -172,10 +178,13 @@ impl Floor {
 
     #[cold]
     fn add_shape(&mut self, block: &Block) -> Option<Shape> {
+        if u64::from(block.needs.alignment) > self.heap.alignment {
+            return None;
+        }
         let (species, length) = (block.species as usize, block.needs.size.div_ceil(self.tile).try_into().ok()?);
         let shape = Shape { haunts: 0, cover: Mask::MAX >> Mask::BITS.checked_sub(length)?, length };
         room(&mut self.shapes, species + 1, Shape::default())[species] = shape;
-        self.alignment = self.alignment.max(block.needs.alignment);
+
         Some(shape)
     }
 
@@ -267,6 +276,17 @@ mod tests {
             }
             assert!((50..200).contains(&fitted), "{fitted} frames of {sizes:?} fitted");
         }
+    }
+
+    #[test]
+    fn a_block_that_needs_more_alignment_than_the_heap_has_is_refused_and_forgotten() {
+        let (mut tiler, mut blocks) = (Tiler::default(), frame(&mut fastrand::Rng::with_seed(1), &[1600]));
+        let mut odd = blocks[..1].to_vec();
+        (odd[0].species, odd[0].needs.alignment) = (1, 1 << 20);
+        let mut settle = |blocks: &mut [Block]| tiler.settle(blocks, &HEAP, 3, LEVELS as usize, u64::MAX);
+        let before = settle(&mut blocks).unwrap();
+        assert!(settle(&mut odd).is_none());
+        assert!(settle(&mut blocks) == Some(before));
     }
 
     #[test]

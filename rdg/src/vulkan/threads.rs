@@ -1,9 +1,8 @@
 //! The threads that help to record a large frame.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
@@ -41,6 +40,10 @@ impl Thread {
     pub fn current() -> Thread {
         Thread(rayon::current_thread_index())
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn watch_while(mut is_pending: impl FnMut() -> bool) {
@@ -115,28 +118,28 @@ impl Helpers {
         work: impl Fn(T) -> Result<()> + Sync,
     ) -> Result<()> {
         let helpers = helpers.min(self.pool.current_num_threads()).min(jobs.len());
-        let (jobs, failure) = (Mutex::new(jobs), Mutex::new(None::<Result<Result<()>, Box<dyn Any + Send>>>));
+        let (jobs, error, panic) = (Mutex::new(jobs), Mutex::new(None), Mutex::new(None));
         let drain = |own: Option<Thread>| {
             let next = || {
-                let mut jobs = jobs.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut jobs = lock(&jobs);
                 let suited = jobs.iter().position(|job| Some(job.0) == own);
                 (!jobs.is_empty()).then(|| jobs.remove(suited.unwrap_or(0)).1)
             };
             std::iter::from_fn(next).try_for_each(&work)
         };
-        let help = || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| drain(Some(Thread::current()))));
-            if !matches!(outcome, Ok(Ok(()))) {
-                *failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(outcome);
-            }
+        let help = || match catch_unwind(AssertUnwindSafe(|| drain(Some(Thread::current())))) {
+            Ok(Ok(())) => {}
+            Ok(Err(failure)) => _ = lock(&error).replace(failure),
+            Err(payload) => _ = lock(&panic).replace(payload),
         };
-        let missing = helpers.saturating_sub(self.board.coming.load(Relaxed));
         let own = self.board.offer(&help, || {
-            self.call(missing);
+            self.call(helpers.saturating_sub(self.board.coming.load(Relaxed)));
             first().and_then(|()| drain(None))
         });
-        let theirs = failure.into_inner().unwrap_or_else(PoisonError::into_inner);
-        theirs.map_or(Ok(()), |outcome| outcome.unwrap_or_else(|panic| resume_unwind(panic))).and(own)
+        if let Some(payload) = lock(&panic).take() {
+            resume_unwind(payload);
+        }
+        lock(&error).take().map_or(own, Err)
     }
 }
 
@@ -192,5 +195,18 @@ mod tests {
         assert!(run(|| Err(Problem::invalid("no").into())).is_err());
         assert!(catch_unwind(AssertUnwindSafe(|| run(|| panic!("on purpose")))).is_err());
         assert!(run(|| Ok(())).is_ok());
+    }
+
+    #[test]
+    fn one_helper_s_error_does_not_hide_another_s_panic() {
+        let (helpers, taken) = (Helpers::spawn(2).unwrap(), Barrier::new(3));
+        let meet = || Ok(_ = taken.wait());
+        let work = |job| {
+            meet()?;
+            assert_ne!(job, 0, "on purpose");
+            std::thread::sleep(Duration::from_millis(100));
+            Err(Problem::invalid("no").into())
+        };
+        assert!(catch_unwind(AssertUnwindSafe(|| helpers.share(2, jobs(2), meet, work))).is_err());
     }
 }

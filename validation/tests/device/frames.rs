@@ -130,3 +130,29 @@ fn history_survives_frames_skips_and_resizes() {
         [(true, vec![10, 50]), (true, vec![11, 50]), (true, vec![12])]
     );
 }
+
+#[test]
+fn large_heaps_from_an_earlier_frame_do_not_make_a_small_one_serial() {
+    let mut runtime = rdg_validation::runtime();
+    let touch = |graph: &mut rdg::Graph, side: u32, earlier: Option<Buffer>| {
+        let texture = graph.texture("texture", rdg::TextureDesc::d2(side, side, rdg::Format::R32U));
+        let buffer = graph.buffer("buffer", u64::from(4 * side * side));
+        let mut pass = graph.transfer("touch");
+        pass.never_cull().upload_region(texture, [0; 3], [1; 3], &[1u32]);
+        match earlier {
+            Some(earlier) => pass.copy(earlier.slice(0..4), buffer.slice(0..4)),
+            None => pass.fill(buffer.slice(0..4), 1),
+        };
+        Some(buffer)
+    };
+    let batches = |runtime: &mut Runtime| {
+        let mut graph = runtime.graph();
+        (0..4).for_each(|_| _ = (0..12).fold(None, |earlier, _| touch(&mut graph, 512, earlier)));
+        graph.plan().unwrap().batches().count()
+    };
+    let fresh = batches(&mut runtime);
+    let mut graph = runtime.graph();
+    touch(&mut graph, 11_584, None);
+    graph.execute().unwrap();
+    assert_eq!(batches(&mut runtime), fresh);
+}

@@ -45,6 +45,19 @@ fn samples_are_resolved_and_not_stored() {
 }
 
 #[test]
+fn a_resolve_into_a_slice_of_a_volume_ends_a_render_pass_like_any_other() {
+    let plan = plan(|graph| {
+        let samples = graph.texture("samples", COLOR.with_samples(4));
+        let volume = import(graph, "volume", TextureDesc::d3(64, 64, 4, COLOR.format));
+        graph.raster("opaque").color(samples);
+        graph.raster("glass").color(samples.resolve_to(volume.layer(0)));
+        graph.raster("more").color(samples).never_cull();
+    });
+    assert_eq!(plan.schedule(), ["opaque+glass", "more"]);
+    assert_eq!(plan.passes[plan.pass("more")].merge.unwrap().obstacle, Some(Obstacle::Resolves));
+}
+
+#[test]
 fn usage_is_inferred() {
     let plan = plan(|graph| {
         let (t, buffer) = (make(graph, "t", &[], COLOR), graph.buffer("buffer", 64 * 64 * 4));

@@ -41,7 +41,7 @@ pub(super) struct Parts<'a> {
 
 #[inline(always)]
 fn flags(&PassDecl { kind, queue, never_cull, multiview, .. }: &PassDecl) -> u32 {
-    // All four bytes are one load.
+    // All four bytes are one load. Setting `never_cull` ignores it, and keeps any pass from having the default key.
     u32::from_ne_bytes([kind as u8, queue as u8, never_cull.into(), multiview.into()])
         | u32::from_ne_bytes([0, 0, 1, 0])
 }

@@ -86,7 +86,8 @@ pub(super) struct Forms {
     /// By the high bits of a hint, the form that last had them.
     hinted: Vec<u32>,
     /// The places in `list` of the forms that are not remembered, and how many of those this frame has taken.
-    passing: (Vec<u32>, usize),
+    passing: Vec<u32>,
+    taken: usize,
     pub links: Links,
     key: Key,
     /// The option under which all were made.
@@ -104,7 +105,7 @@ pub(super) struct Forms {
 
 impl Forms {
     pub fn is_full(&self) -> bool {
-        self.list.len() > MAX_FORMS
+        self.by_key.len() > MAX_FORMS
     }
 
     #[inline]
@@ -155,19 +156,19 @@ impl Forms {
         if let Some(&known) = self.by_key.get(&self.key).filter(|_| is_keyed) {
             return Ok(known);
         }
-        let (form, (places, taken)) = (expand(&mut self.links)?, &mut self.passing);
+        let form = expand(&mut self.links)?;
         if is_keyed {
             self.list.push(Form { key: self.key.clone(), ..form });
             self.by_key.insert(self.key.clone(), new);
             return Ok(new);
         }
-        if *taken == places.len() {
-            places.push(new);
+        if self.taken == self.passing.len() {
+            self.passing.push(new);
             self.list.push(Form::default());
         }
-        self.list[places[*taken] as usize] = form;
-        *taken += 1;
-        Ok(places[*taken - 1])
+        let place = self.passing[self.taken];
+        (self.list[place as usize], self.taken) = (form, self.taken + 1);
+        Ok(place)
     }
 }
 
@@ -191,7 +192,7 @@ impl Frame<'_> {
         forms.runs.clear();
         forms.long_runs.clear();
         forms.partial.clear();
-        forms.passing.1 = 0;
+        forms.taken = 0;
         out.statics.clear();
         let mut expand = |pass: usize, links: &mut Links| {
             let mut form = Form::default();
