@@ -350,3 +350,43 @@ fn a_closure_gets_the_static_resources_that_its_pass_declared_and_no_others() {
     ask(declared.view().slice(4..)).unwrap();
     assert_says(ask(other.view()), "did not declare");
 }
+
+#[test]
+fn no_more_samplers_are_made_than_the_device_allows() {
+    #[derive(Params)]
+    struct Pictures {
+        pictures: [rdg::Sampled; 16],
+    }
+    let sample = compute(
+        "uniform sampler2D pictures[16]; writeonly buffer T { vec4 at; } target;
+        void main() { target.at = texture(pictures[15], vec2(0)); }",
+    );
+    let mut runtime = rdg_validation::runtime();
+    // SAFETY: the device is of this instance.
+    let properties = unsafe { runtime.device().instance().get_physical_device_properties(runtime.device().physical()) };
+    let picture = runtime.static_texture("picture", COLOR, &[0u32; 16]).unwrap();
+    let sampler = |number: u32| {
+        use rdg::{Filter::*, Wrap::*};
+        let wrap = [0, 2, 4].map(|shift| [Repeat, Mirror, Clamp, Border][number as usize >> shift & 3]);
+        let [magnify, minify, mip] = [6, 7, 8].map(|shift| [Nearest, Linear][number as usize >> shift & 1]);
+        Sampler { magnify, minify, mip, wrap, anisotropy: 1 + (number >> 9) as u8, ..Sampler::LINEAR }
+    };
+    let mut use_samplers = |numbers: std::ops::Range<u32>| {
+        run(&mut runtime, |graph| {
+            for first in numbers.clone().step_by(16) {
+                let pictures =
+                    std::array::from_fn(|index| picture.sampled(sampler((first + index as u32).min(numbers.end - 1))));
+                let target = graph.buffer("target", 16).overwrite();
+                graph.compute("sample").never_cull().dispatch(
+                    &sample,
+                    (Pictures { pictures }, Target { target }),
+                    [1; 3],
+                );
+            }
+        })
+    };
+    let limit = properties.limits.max_sampler_allocation_count;
+    use_samplers(0..limit).unwrap();
+    assert_says(use_samplers(limit..limit + 1), "different samplers");
+    use_samplers(0..16).unwrap();
+}

@@ -12,6 +12,8 @@ const TYPE_STRUCT: u32 = 30;
 const FUNCTION: u32 = 54;
 const FUNCTION_CALL: u32 = 57;
 const ACCESS_CHAIN: u32 = 65;
+const DECORATE: u32 = 71;
+const BINDING: u32 = 33;
 
 /// A module as its header and instructions, to edit.
 struct Module(Vec<Vec<u32>>);
@@ -112,5 +114,21 @@ fn types_that_nest_too_deep_or_double_too_often_are_refused() {
         module.0.splice(at + 1..at + 1, ids.windows(2).map(nest));
         let refusal = module.shader().unwrap_err().to_string();
         assert!(refusal.contains("its types nest more than 64 deep"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_binding_number_has_a_bound() {
+    let pipeline = |binding: u32| {
+        let mut module =
+            Module::new("layout(binding = 3) buffer T { uint at; } target; void main() { target.at = 1; }");
+        let is_binding = |words: &&mut Vec<u32>| words[0] & 0xffff == DECORATE && words[2] == BINDING;
+        module.0.iter_mut().find(is_binding).unwrap()[3] = binding;
+        module.shader().and_then(|shader| ComputePipeline::new(&shader))
+    };
+    pipeline(65_535).unwrap();
+    for binding in [65_536, u32::MAX] {
+        let refusal = pipeline(binding).map(drop).unwrap_err().to_string();
+        assert!(refusal.contains("the highest is 65535"), "{refusal}");
     }
 }
