@@ -25,7 +25,7 @@ impl Frame<'_> {
         forms.handovers.partial_views(&decl.bindings).for_each(|(resource, range)| out.divide(resource, &range, cuts));
         for place in 0..out.lasting.len() {
             let resource = out.lasting[place];
-            for rest in &decl.entries[decl.resources[resource as usize].entry.get()] {
+            for rest in decl.entry(resource as usize) {
                 if rest.range != out.whole(resource) || rest.range.aspects == BOTH_PLANES {
                     out.divide(resource, &rest.range, cuts);
                 }

@@ -65,7 +65,7 @@ impl Frame<'_> {
         refill(cells, out.cells.len(), Cell { latest: 0, defined: NONE });
         out.grids.iter().for_each(|grid| cells[grid.resource as usize].latest = NONE);
         for index in out.lasting.iter().map(|&index| index as usize) {
-            for rest in decl.entries[decl.resources[index].entry.get()].iter().filter(|rest| rest.defined) {
+            for rest in decl.entry(index).iter().filter(|rest| rest.defined) {
                 out.for_each_cell(index, rest.range, |cell| cells[cell].defined = 0);
             }
         }

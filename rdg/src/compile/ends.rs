@@ -13,7 +13,7 @@ impl Frame<'_> {
         refill(tracks, out.cells.len(), Track::NEW);
         past.clear();
         for index in out.lasting.iter().map(|&index| index as usize) {
-            let rests = decl.entries[decl.resources[index].entry.get()].iter();
+            let rests = decl.entry(index).iter();
             for rest in rests.filter(|rest| rest.defined || rest.layout != Layout::Undefined) {
                 out.for_each_cell(index, rest.range, |cell| tracks[cell].round = Round::entry(rest.layout));
             }

@@ -93,7 +93,7 @@ fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::R
         usage: block.usage,
         concurrent: declared.concurrent || block.is_shared(),
         gated: declared.gated,
-        entry: structure.entries[declared.entry.get()].to_vec(),
+        entry: structure.entry(place).to_vec(),
         exit: Vec::new(),
         handovers: Vec::new(),
         memory: (block.needs.size > 0).then_some(plan::Placement {

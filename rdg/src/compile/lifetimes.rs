@@ -59,7 +59,6 @@ impl Frame<'_> {
         measure: Measure,
     ) -> Result<u64> {
         let (decl, profile, out, mut total) = (self.decl, self.profile, &mut *self.out, 0);
-
         out.blocks.resize(out.kinds.len(), Block::UNUSED);
         let (count, mut index) = (out.kinds.len(), 0);
         let (blocks, tracks) = (&mut out.blocks[..count], &tracks[..count]);
@@ -72,7 +71,6 @@ impl Frame<'_> {
                 continue;
             };
             let ((scope, birth), block) = (track.summary(), &mut blocks[index]);
-
             (block.needs, block.species, block.usage) = (species.needs, species.index, species.usage);
             block.levels = [birth, last.level()];
             (block.footprint, block.inherited.scope) = (Footprint { scope, pass: last.pass() }, Packed::empty());

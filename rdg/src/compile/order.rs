@@ -11,7 +11,6 @@ use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Frame;
-
 use crate::error::{Error, Problem, Result};
 
 impl Frame<'_> {
@@ -29,7 +28,6 @@ impl Frame<'_> {
             return Ok(());
         }
         let mut graph = DiGraph::<(), ()>::with_capacity(out.passes.len(), out.uses.len());
-
         out.passes.iter().for_each(|_| _ = graph.add_node(()));
         for (later, edges) in (0..).zip(out.edges(self.decl)) {
             graph.extend_with_edges(edges.iter().map(|edge| (edge.from, later)));

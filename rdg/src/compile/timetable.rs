@@ -153,9 +153,9 @@ impl Frame<'_> {
         let is_acquired = |rests: &[Rest]| rests.iter().any(|rest| rest.foreign.is_some());
         // With one queue and nothing to acquire, the first level's barriers can open the frame too.
         let opening = u32::from(!out.is_async && !is_acquired(&decl.entries));
-        let lasting = out.lasting.iter().map(|&index| (&decl.resources[index as usize], &tracks[index as usize]));
-        let gates = lasting.filter(|(resource, _)| resource.gated).map(|(resource, track)| {
-            if is_acquired(&decl.entries[resource.entry.get()]) { opening } else { track.summary().1.min(out.closing) }
+        let gated = out.lasting.iter().map(|&index| index as usize).filter(|&index| decl.resources[index].gated);
+        let gates = gated.map(|index| {
+            if is_acquired(decl.entry(index)) { opening } else { tracks[index].summary().1.min(out.closing) }
         });
         timetable.cut(opening, gates.min());
     }

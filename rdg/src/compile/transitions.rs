@@ -58,7 +58,7 @@ impl Walk<'_> {
     fn open(&mut self) {
         self.calls.push(self.opening, BEFORE, Barrier::full(Hazard::EarlierWork));
         for &resource in &self.out.lasting {
-            for rest in &self.decl.entries[self.decl.resources[resource as usize].entry.get()] {
+            for rest in self.decl.entry(resource as usize) {
                 if let Some(family) = rest.foreign {
                     let (dst, part) = (Packed::ANYTHING.in_layout(rest.layout), Part { resource, range: rest.range });
                     let target = self.calls.target(Extent { part, transfer: Some((family, self.families[0])) });

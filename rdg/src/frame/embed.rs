@@ -6,7 +6,6 @@ use ash::prelude::VkResult;
 use ash::vk;
 
 use super::claims::Frozen;
-
 use super::persistent::Persistent;
 use super::{Graph, Runtime};
 use crate::compile::Options;

@@ -41,7 +41,7 @@ impl Graph<'_> {
         }
         let compiled = &cache.plans[0].compiled;
         for ((index, resource), (rests, written)) in persistent.iter().zip(compiled.exits()) {
-            if written || *rests != decl.entries[decl.resources[*index as usize].entry.get()] {
+            if written || rests != decl.entry(*index as usize) {
                 resource.settle(rests, written.then_some(stats.frames));
             }
         }

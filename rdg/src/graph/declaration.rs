@@ -74,7 +74,6 @@ pub(crate) struct Structure {
     pub passes: Vec<PassDecl>,
     pub commands: Vec<Code>,
     pub bindings: Vec<Binding>,
-
     pub regions: Vec<Region>,
     /// Order-only edges: the earlier pass, then the later.
     pub edges: Vec<(u32, u32)>,
@@ -125,6 +124,12 @@ impl Structure {
     pub fn bindings(&self, pass: usize) -> &[Binding] {
         let end = self.passes.get(pass + 1).map_or(self.bindings.len(), |next| next.first_binding as usize);
         &self.bindings[self.passes[pass].first_binding as usize..end]
+    }
+
+    /// How a resource comes into the frame.
+    #[inline]
+    pub fn entry(&self, resource: usize) -> &[Rest] {
+        &self.entries[self.resources[resource].entry.get()]
     }
 
     /// The views that are handed over to another family of queues, each with that family.

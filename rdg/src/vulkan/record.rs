@@ -67,7 +67,7 @@ impl<'a> Recorder<'a> {
         for step in &compiled.steps[steps.get()] {
             match *step {
                 Step::Before { call, .. } | Step::After { call, .. } => self.barriers(call, scratch),
-                Step::Group { leader, .. } => self.group(*step, leader as usize, closures)?,
+                Step::Group { .. } => self.group(compiled.passes_in(*step), closures)?,
             }
         }
         Ok(())
@@ -134,10 +134,9 @@ impl<'a> Recorder<'a> {
     }
 
     #[inline]
-    fn group(&mut self, step: Step, leader: usize, closures: Closures<'_, 'a>) -> Result<()> {
-        let (decl, compiled) = (self.scene.decl, self.scene.compiled);
-        let (is_raster, passes) = (decl.passes[leader].kind == PassKind::Raster, compiled.passes_in(step));
-        let last = passes.clone().last().unwrap_or(leader);
+    fn group(&mut self, passes: impl Iterator<Item = usize> + Clone, closures: Closures<'_, 'a>) -> Result<()> {
+        let (decl, leader) = (self.scene.decl, passes.clone().next().expect("a group has a pass"));
+        let (is_raster, last) = (decl.passes[leader].kind == PassKind::Raster, passes.clone().last().unwrap_or(leader));
         for pass in passes {
             self.mark(pass, 0);
             self.pass = PassState { index: pass, ..PassState::default() };

@@ -19,7 +19,6 @@ use super::{Frame, STREAK, Targets, Use, check_baked};
 use crate::error::Result;
 use crate::graph::{Binding, Declaration, PassDecl, Span};
 use crate::model::{Desc, Queue, Range};
-
 use crate::shader::{Link, Programs};
 use expand::{Bound, Expander};
 use key::{Declared, Key};

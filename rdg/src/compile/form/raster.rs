@@ -6,7 +6,6 @@ use crate::compile::{Role, Target, Targets};
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, NONE, Point, Work};
 use crate::model::{Access, Desc, Effect, Features, Layout, Range, Stages, State, TextureDesc, TextureKind, Usage};
-
 use crate::shader::Program;
 
 /// Width, height, layers and samples.
@@ -41,9 +40,8 @@ impl<'a> Expander<'a> {
             }
             self.attach_one(at, target, &targets, &desc)?;
         }
-        for (target, shape) in
-            targets.iter().filter_map(|target| Some((target, first.filter(|_| target.resolve != NONE)?)))
-        {
+        let shape = first.expect("it has an attachment");
+        for target in targets.iter().filter(|target| target.resolve != NONE) {
             self.resolve(At { command: target.command, binding: target.resolve }, target, shape)?;
         }
         self.form.has_two_planes = targets.depth.is_some() && targets.stencil.is_some();
