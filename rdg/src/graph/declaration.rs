@@ -228,9 +228,9 @@ impl Declaration {
     /// Adds a view to the bindings, and returns its index.
     #[inline(always)]
     pub fn bind(&mut self, Resource { mut words, graph }: Resource) -> u32 {
-        if graph != self.id && graph != 0 {
+        if graph != self.id {
             std::hint::cold_path();
-            words.mark(Marks::FOREIGN);
+            words.mark(if graph == 0 { Marks::STATIC } else { Marks::FOREIGN });
         }
         self.bindings.push(words.get());
         self.bindings.len() as u32 - 1

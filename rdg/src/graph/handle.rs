@@ -51,18 +51,20 @@ impl Resource {
             Bound::Excluded(&end) => end,
             Bound::Unbounded => count,
         };
-        if start >= end || end > count {
-            self.words.mark(Marks::ESCAPED);
+        if start < end && end <= count {
+            return ((first + start) as u32, (first + end) as u32);
         }
+        std::hint::cold_path();
+        self.words.mark(Marks::ESCAPED);
         let absolute = |index: u64| first.saturating_add(index).try_into().unwrap_or(u32::MAX);
         (absolute(start), absolute(end))
     }
 
     #[inline]
     fn span(mut self, part: impl RangeBounds<u64>) -> Resource {
-        let range = self.binding().range;
-        let span = self.narrow(range.start.into(), range.count().into(), part);
-        self.words.edit(|binding| (binding.range.start, binding.range.end) = span);
+        let range = self.words.range();
+        let (start, end) = self.narrow(range.start.into(), range.count().into(), part);
+        self.words.set_span(start, end);
         self
     }
 }
@@ -93,8 +95,8 @@ impl Texture {
     pub fn mip_range(mut self, mips: impl RangeBounds<u32>) -> Texture {
         let range = self.range();
         let (start, end) = self.view.narrow(range.mip.into(), range.mips.into(), widened(mips));
-        let mips = (start.min(u8::MAX.into()) as u8, end.saturating_sub(start).min(u8::MAX.into()) as u8);
-        self.view.words.edit(|binding| (binding.range.mip, binding.range.mips) = mips);
+        let [mip, mips] = [start, end.saturating_sub(start)].map(|count| count.try_into().unwrap_or(u8::MAX));
+        self.view.words.set_mips(mip, mips);
         self
     }
 
@@ -119,13 +121,13 @@ impl Texture {
     /// Only the depth or only the stencil. Sampling a view of both reads the depth.
     #[inline]
     pub fn aspect(mut self, aspects: Aspects) -> Texture {
-        self.view.words.edit(|binding| binding.range.aspects = aspects);
+        self.view.words.set_aspects(aspects);
         self
     }
 
     /// The same bits seen in another format of the same texel size, by shaders and as an attachment.
     pub fn reinterpret(mut self, format: Format) -> Texture {
-        self.view.words.edit(|binding| binding.format = format);
+        self.view.words.set_format(format);
         self
     }
 
@@ -138,7 +140,7 @@ impl Texture {
     /// The part of the texture that this view covers.
     #[inline]
     pub fn range(&self) -> Range {
-        self.view.binding().range
+        self.view.words.range()
     }
 
     /// The view's format.
@@ -195,7 +197,7 @@ impl Buffer {
 
     /// Bytes in the view.
     pub fn size(&self) -> u64 {
-        self.0.binding().range.count().into()
+        self.0.words.range().count().into()
     }
 }
 

@@ -13,6 +13,7 @@ mod region;
 mod reorder;
 mod sampler;
 mod shape;
+mod words;
 
 pub use attachment::{Attachment, ClearValue};
 pub(crate) use binding::*;
@@ -27,3 +28,4 @@ pub use region::{Rect, Region};
 pub(crate) use sampler::PackedSampler;
 pub use sampler::{Compare, Filter, Sampler, Wrap};
 pub use shape::{Field, Scalar, Shape, Slot};
+pub(crate) use words::Words;

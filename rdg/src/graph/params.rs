@@ -66,7 +66,7 @@ impl Texture {
     /// For sampling.
     #[inline]
     pub fn sampled(mut self, sampler: Sampler) -> Sampled {
-        self.view.words.edit(|binding| binding.sampler = sampler.pack());
+        self.view.words.set_sampler(sampler.pack());
         Sampled(self.view)
     }
 }

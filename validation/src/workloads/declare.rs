@@ -127,7 +127,10 @@ impl Renderer {
                 _ => self.import(graph, index as usize, number)?,
             }
         }
-        frame.passes.iter().for_each(|pass| self.pass(graph, pass, number));
+        match self.closures {
+            true => self.passes::<true>(graph, &frame.passes, number),
+            false => self.passes::<false>(graph, &frame.passes, number),
+        }
         Ok(())
     }
 
@@ -189,14 +192,21 @@ impl Renderer {
         if write.load { view.into() } else { view.cleared(0.0) }
     }
 
-    #[inline]
-    fn pass(&self, graph: &mut Graph, pass: &Pass, number: u32) {
+    #[inline(never)]
+    fn passes<const CLOSURES: bool>(&self, graph: &mut Graph, passes: &[Pass], number: u32) {
+        for pass in passes {
+            self.pass::<CLOSURES>(graph, pass, number);
+        }
+    }
+
+    #[inline(always)]
+    fn pass<const CLOSURES: bool>(&self, graph: &mut Graph, pass: &Pass, number: u32) {
         let values = Values { values: pass.constants(number).into() };
         match &self.pipelines[pass.program] {
             Pipeline::Compute(pipeline) => {
-                let (target, groups) = (Target { target: self.view(pass.writes[0].view).overwrite() }, pass.groups());
                 let mut declared = graph.compute(pass.name);
-                with_inputs!(self, pass, |inputs| match self.closures {
+                let (target, groups) = (Target { target: self.view(pass.writes[0].view).overwrite() }, pass.groups());
+                with_inputs!(self, pass, |inputs| match CLOSURES {
                     true => declared.bind(pipeline, (inputs, target, values)).run(move |cmd| cmd.dispatch(groups)),
                     false => declared.dispatch(pipeline, (inputs, target, values), groups),
                 });
@@ -216,7 +226,7 @@ impl Renderer {
                     declared.depth(self.attachment(write));
                 }
                 with_inputs!(self, pass, |inputs| declared.bind(pipeline, (inputs, values)));
-                match self.closures {
+                match CLOSURES {
                     true => declared.run(|cmd| cmd.draw(0..3, 0..1)),
                     false => declared.draw(0..3, 0..1),
                 };
