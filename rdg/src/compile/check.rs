@@ -4,7 +4,7 @@ use super::{MAX_PASSES, MAX_SCOPE_DEPTH, Targets};
 use crate::error::{Problem, Result};
 use crate::graph::{Binding, Code, Command, Counts, Declaration, NONE, Point, Rect, Work};
 use crate::model::{Access, Desc, Features, Layout, Limits, Profile, Stages, State, TextureDesc, TextureKind, Usage};
-use crate::shader::{Image, Link, Program, Stage, ViewKind};
+use crate::shader::{Image, Intake, Link, ViewKind};
 
 /// Checks the limits on a graph as a whole.
 pub(super) fn check_graph(decl: &Declaration) -> Result<(), Problem> {
@@ -195,19 +195,16 @@ pub(super) fn check_state(state: &State, desc: &Desc, profile: &Profile) -> Resu
     Ok(usage)
 }
 
-/// Checks that `program` can do `work` with these vertex slots, and an index buffer or none.
+/// Checks that a pipeline can do `work` with these vertex slots, and an index buffer or none.
 #[inline]
-pub(crate) fn check_work(work: Work, program: &Program, vertices: u32, indices: bool) -> Result<(), Problem> {
-    let Some(state) = &program.raster else {
+pub(crate) fn check_work(work: Work, intake: Intake, vertices: u32, indices: bool) -> Result<(), Problem> {
+    if intake == Intake::Dispatches {
         return Problem::unless(work == Work::Dispatch, "a compute pass cannot draw");
-    };
+    }
     Problem::unless(work != Work::Dispatch, "a raster pass cannot dispatch")?;
-    let mesh = program.shader(Stage::Mesh).is_some();
-    Problem::unless(mesh == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
-    Problem::unless(
-        vertices.trailing_ones() as usize >= state.vertices.len(),
-        "a vertex buffer of the pipeline is not bound",
-    )?;
+    Problem::unless((intake == Intake::Meshes) == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
+    let Intake::Vertices(buffers) = intake else { return Ok(()) };
+    Problem::unless(vertices.trailing_ones() >= buffers, "a vertex buffer of the pipeline is not bound")?;
     Problem::unless(indices || work != Work::DrawIndexed, "an indexed draw needs an index buffer")
 }
 

@@ -91,10 +91,3 @@ impl Compiled {
         self.addresses.extend(link.addresses.iter().map(|&(param, to)| (binding(param), constants + to)));
     }
 }
-
-impl Transfer {
-    #[inline]
-    fn shifted(self, values: u32, constants: u32) -> Transfer {
-        Transfer { from: values + self.from, to: constants + self.to, ..self }
-    }
-}

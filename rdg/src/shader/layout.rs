@@ -20,6 +20,12 @@ impl Transfer {
         if bytes == 16 { to[..16].copy_from_slice(&from[..16]) } else { to.copy_from_slice(from) }
     }
 
+    /// For values that start at `values`, and a block that starts at `block`.
+    #[inline]
+    pub fn shifted(self, values: u32, block: u32) -> Transfer {
+        Transfer { from: values + self.from, to: block + self.to, ..self }
+    }
+
     /// Appends to `list`, as part of its last item if both sides follow on.
     #[inline]
     pub fn append_to(self, list: &mut Vec<Transfer>) {

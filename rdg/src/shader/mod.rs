@@ -19,7 +19,7 @@ pub(crate) use layout::Transfer;
 pub(crate) use link::{Entry, Link, Param};
 pub use module::Shader;
 pub use pipeline::{ComputePipeline, RasterPipeline};
-pub(crate) use pipeline::{Pipeline, Program};
+pub(crate) use pipeline::{Intake, Pipeline, Program};
 pub(crate) use programs::Programs;
 pub use raster::{Blend, Cull, DepthBias, RasterState, Stencil, Topology, VertexAttribute, VertexBuffer};
 pub use reflect::Stage;

@@ -11,6 +11,15 @@ use super::{RasterState, Shader, Topology};
 use crate::error::Result;
 use crate::model::{Features, Numeric, Stages};
 
+/// What drives a pipeline.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Intake {
+    Dispatches,
+    /// With so many vertex buffers.
+    Vertices(u32),
+    Meshes,
+}
+
 /// The shaders of a pipeline and their joint interface.
 #[derive(Debug)]
 pub(crate) struct Program {
@@ -19,6 +28,7 @@ pub(crate) struct Program {
     /// In stage order.
     pub shaders: Vec<Shader>,
     pub raster: Option<RasterState>,
+    pub intake: Intake,
     /// By set and binding, without the bindless table.
     pub descriptors: Vec<Descriptor>,
     /// The set of the bindless table.
@@ -62,7 +72,20 @@ impl Program {
             return Err(format!("`{}` is in the set of the bindless table", other.name));
         }
         descriptors.sort_by_key(Descriptor::slot);
-        Ok(Program { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), shaders, raster, descriptors, table, features })
+        let intake = match &raster {
+            None => Intake::Dispatches,
+            Some(_) if shaders.iter().any(|shader| shader.stage() == Stage::Mesh) => Intake::Meshes,
+            Some(state) => Intake::Vertices(state.vertices.len() as u32),
+        };
+        Ok(Program {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            shaders,
+            raster,
+            intake,
+            descriptors,
+            table,
+            features,
+        })
     }
 
     /// The name of its last shader.

@@ -65,8 +65,8 @@ impl<'r, 'a> Commands<'r, 'a> {
     #[inline]
     fn work(&mut self, work: Work, counts: Counts) -> Result<(), UserError> {
         let Recorder { pass, scene, .. } = &*self.recorder;
-        let program = pass.program.ok_or("bind a pipeline before the closure")?;
-        check_work(work, program, pass.vertices, pass.indices.is_some())?;
+        let intake = pass.intake.ok_or("bind a pipeline before the closure")?;
+        check_work(work, intake, pass.vertices, pass.indices.is_some())?;
         check_counts(work, &counts, pass.indices.unwrap_or(0), &scene.device.profile().limits)?;
         self.recorder.direct(work, &counts);
         Ok(())

@@ -1,5 +1,7 @@
 //! The descriptors of each `Bind` command. A pipeline's first set is pushed where the device can do that; any other
-//! is a descriptor set, owned by the recording that uses it.
+//! is a descriptor set, owned by the script that uses it.
+
+use std::ffi::c_void;
 
 use ash::vk;
 
@@ -7,112 +9,110 @@ use super::Device;
 use super::object::Owned;
 use super::outcome::OrError;
 use super::scene::Scene;
+use super::script::Bound;
 use super::set_layout::{Census, Element, SetWriter, TYPES};
 use crate::error::Result;
-use crate::graph::{Command, Span};
+use crate::graph::{NONE, Span};
 use crate::model::{Layout, Usage};
 use crate::shader::{Entry, Link};
 
-/// The descriptors of a run of steps, in the order of their commands.
+/// The descriptors of a script.
 #[derive(Default)]
 pub(super) struct Sets {
     elements: Vec<Element>,
-    sets: Vec<vk::DescriptorSet>,
-    pool: Option<(Owned<vk::DescriptorPool>, Census)>,
-    /// For each set that is not pushed: its layout, and its template with its first element.
+    /// The sets of each command in turn.
+    list: Vec<Set>,
+    /// Of those that are not pushed.
     layouts: Vec<vk::DescriptorSetLayout>,
-    fills: Vec<(vk::DescriptorUpdateTemplate, usize)>,
+    census: Census,
+    allocated: Vec<vk::DescriptorSet>,
+    pool: Option<(Owned<vk::DescriptorPool>, Census)>,
 }
 
-/// The descriptors that a recording has yet to bind.
-pub(super) struct Unbound<'a> {
-    elements: &'a [Element],
-    sets: &'a [vk::DescriptorSet],
+struct Set {
+    template: vk::DescriptorUpdateTemplate,
+    index: u32,
+    first_element: u32,
+    /// Its place among the allocated sets; [`NONE`] if it is pushed.
+    place: u32,
 }
 
-impl Unbound<'_> {
-    /// Binds the descriptors of the next `Bind` command, whose program has these `sets` and this `layout`.
-    ///
-    /// # Safety
-    /// `buffer` is recording, and the rest is that command's.
+impl Sets {
+    pub fn clear(&mut self) {
+        self.elements.clear();
+        self.list.clear();
+        self.layouts.clear();
+        self.census = Census::default();
+    }
+
+    /// Takes the sets of a command, whose bindings and constants start at these places.
     #[inline]
-    pub unsafe fn bind_next(
+    pub fn add(
         &mut self,
-        device: &Device,
-        buffer: vk::CommandBuffer,
-        sets: &[SetWriter],
-        point: vk::PipelineBindPoint,
-        layout: vk::PipelineLayout,
-    ) {
-        for SetWriter { template, set, elements, .. } in sets {
-            let own = self.elements.split_off(..*elements).expect("an element for each descriptor");
-            // SAFETY: the caller's contract; the elements are in the template's order, and the set has been filled.
+        scene: &Scene,
+        writers: &[SetWriter],
+        link: &Link,
+        bindings: u32,
+        constants: u32,
+    ) -> Result<Span> {
+        let (start, mut first_element) = (self.list.len(), self.elements.len() as u32);
+        for SetWriter { template, set, elements, census } in writers {
+            let place = if set.is_pushed { NONE } else { self.layouts.len() as u32 };
+            self.list.push(Set { template: template.raw, index: set.index, first_element, place });
+            first_element += *elements as u32;
+            if !set.is_pushed {
+                self.layouts.push(set.layout.raw);
+                self.census = std::array::from_fn(|index| self.census[index] + census[index]);
+            }
+        }
+        for entry in &link.entries {
+            self.elements.push(element(scene, link, entry, bindings, constants)?);
+        }
+        Ok(Span::new(start, self.list.len()))
+    }
+
+    /// Makes the sets that were added, in place of the old ones, which no pending frame may use.
+    pub fn fill(&mut self, device: &Device) -> Result<()> {
+        self.allocated.clear();
+        if self.layouts.is_empty() {
+            return Ok(());
+        }
+        self.allocate(device)?;
+        for (set, &raw) in self.list.iter().filter(|set| set.place != NONE).zip(&self.allocated) {
+            // SAFETY: the set has the template's layout, and the link lists its elements in the template's order.
+            unsafe { device.raw().update_descriptor_set_with_template(raw, set.template, self.data_of(set)) };
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn data_of(&self, set: &Set) -> *const c_void {
+        self.elements[set.first_element as usize..].as_ptr().cast()
+    }
+
+    /// # Safety
+    /// `buffer` is recording, the sets have been filled, and `bound` is of the same script.
+    #[inline]
+    pub unsafe fn bind(&self, device: &Device, buffer: vk::CommandBuffer, bound: &Bound) {
+        let &Bound { sets, point, layout, .. } = bound;
+        for set @ &Set { template, index, place, .. } in &self.list[sets.get()] {
+            // SAFETY: the caller's contract; the elements are in the template's order.
             unsafe {
-                match device.0.push.as_ref().filter(|_| set.is_pushed) {
-                    Some(push) => push.cmd_push_descriptor_set_with_template(
-                        buffer,
-                        template.raw,
-                        layout,
-                        set.index,
-                        own.as_ptr().cast(),
-                    ),
+                match device.0.push.as_ref().filter(|_| place == NONE) {
+                    Some(push) => {
+                        push.cmd_push_descriptor_set_with_template(buffer, template, layout, index, self.data_of(set))
+                    }
                     None => {
-                        let own = self.sets.split_off(..1).expect("a set for each layout");
-                        device.raw().cmd_bind_descriptor_sets(buffer, point, layout, set.index, own, &[]);
+                        let sets = [self.allocated[place as usize]];
+                        device.raw().cmd_bind_descriptor_sets(buffer, point, layout, index, &sets, &[]);
                     }
                 }
             }
         }
     }
-}
 
-impl Sets {
-    pub fn unbound(&self) -> Unbound<'_> {
-        Unbound { elements: &self.elements, sets: &self.sets }
-    }
-
-    /// Replaces the descriptors, which no pending frame may use, with those of `steps`.
-    pub fn write(&mut self, scene: &Scene, steps: Span) -> Result<()> {
-        let mut census = Census::default();
-        self.elements.clear();
-        self.layouts.clear();
-        self.fills.clear();
-        for command in scene.compiled.passes_of(steps).flat_map(|pass| scene.decl.command_range(pass)) {
-            let Command::Bind { bindings, .. } = scene.decl.commands[command].get() else { continue };
-            let mut first = self.elements.len();
-            for writer in &scene.loaded(command).sets {
-                if !writer.set.is_pushed {
-                    self.layouts.push(writer.set.layout.raw);
-                    self.fills.push((writer.template.raw, first));
-                    census = std::array::from_fn(|index| census[index] + writer.census[index]);
-                }
-                first += writer.elements;
-            }
-            let (link, constants) = scene.compiled.bound(command);
-            for entry in &link.entries {
-                self.elements.push(element(scene, link, entry, bindings, constants)?);
-            }
-        }
-        self.allocate(scene.device, census)?;
-        for (&set, &(template, first)) in self.sets.iter().zip(&self.fills) {
-            // SAFETY: the set has the template's layout, and the link lists its elements in the template's order.
-            unsafe {
-                scene.device.raw().update_descriptor_set_with_template(
-                    set,
-                    template,
-                    self.elements[first..].as_ptr().cast(),
-                )
-            };
-        }
-        Ok(())
-    }
-
-    fn allocate(&mut self, device: &Device, needed: Census) -> Result<()> {
-        self.sets.clear();
-        if self.layouts.is_empty() {
-            return Ok(());
-        }
-        let old = self.pool.as_ref().map_or(Census::default(), |pool| pool.1);
+    fn allocate(&mut self, device: &Device) -> Result<()> {
+        let (needed, old) = (self.census, self.pool.as_ref().map_or(Census::default(), |pool| pool.1));
         if needed.iter().zip(old).any(|(&needed, old)| needed > old) {
             let room: Census = std::array::from_fn(|index| old[index].max(needed[index] + needed[index] / 2));
             let sizes = TYPES.into_iter().zip(room).filter(|size| size.1 > 0);
@@ -124,11 +124,11 @@ impl Sets {
         }
         let pool = self.pool.as_ref().expect("a pool was made for these layouts").0.raw;
         let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&self.layouts);
-        self.sets.resize(self.layouts.len(), vk::DescriptorSet::null());
-        // SAFETY: no pending frame uses the old sets; the pool has room, and `sets` has a place for each new one.
+        self.allocated.resize(self.layouts.len(), vk::DescriptorSet::null());
+        // SAFETY: no pending frame uses the old sets; the pool has room, and `allocated` has a place for each new one.
         unsafe {
             device.raw().reset_descriptor_pool(pool, Default::default()).or_error("descriptor sets")?;
-            (device.raw().fp_v1_0().allocate_descriptor_sets)(device.raw().handle(), &info, self.sets.as_mut_ptr())
+            (device.raw().fp_v1_0().allocate_descriptor_sets)(device.raw().handle(), &info, self.allocated.as_mut_ptr())
                 .result()
                 .or_error("descriptor sets")
         }

@@ -1,6 +1,7 @@
 //! From a compiled frame to Vulkan: the device, memory, pipelines, recording, replay and submission.
 
 mod acceleration;
+mod barriers;
 mod bindless;
 mod commands;
 mod debug;
@@ -24,9 +25,11 @@ mod probe;
 mod realize;
 mod record;
 mod recording;
+mod rendering;
 mod replay;
 mod resource;
 mod scene;
+mod script;
 mod segments;
 mod set_layout;
 mod slot;

@@ -1,38 +1,28 @@
-//! Writes the steps of a compiled frame into a command buffer.
+//! Writes a script into a command buffer.
 //!
 //! Every call here is sound for one reason, which the `SAFETY` comments call *checked*: the command buffer is
 //! recording on this thread, the compiler has checked the command, and the frame's slot keeps its objects alive.
 
 use ash::vk;
-use smallvec::SmallVec;
 
-use super::descriptors::Unbound;
 use super::device::c_name;
-use super::pipelines::Framing;
-use super::resource::{ViewKey, subresources};
+use super::rendering::Rendering;
 use super::scene::Scene;
-use crate::compile::{Barrier, Extent, Lowered, Packed, Part, Step, Target, Targets};
+use super::script::{Bound, Op, Script};
 use crate::error::{Error, Result, UserError};
-use crate::graph::{Binding, Command, Counts, NONE, Point, Rect, Span, Work};
-use crate::model::{Numeric, Queue, Range, Stages, Usage};
-use crate::plan::{Hazard, Load, PassKind, Store};
-use crate::shader::{Program, ViewKind};
+use crate::graph::{Binding, Command, Counts, NONE, Rect, Work};
+use crate::model::Queue;
+use crate::shader::Intake;
 
 /// Runs the frame's closure of some index.
 type Closures<'c, 'a> = &'c mut dyn FnMut(&mut Recorder<'a>, usize) -> Result<(), UserError>;
 
-/// Room for the barriers of one call.
-#[derive(Default)]
-pub(super) struct Scratch {
-    images: Vec<vk::ImageMemoryBarrier2<'static>>,
-    buffers: Vec<vk::BufferMemoryBarrier2<'static>>,
-}
-
 /// What the current pass has set.
 #[derive(Default)]
-pub(super) struct PassState<'a> {
+pub(super) struct PassState {
     pub index: usize,
-    pub program: Option<&'a Program>,
+    /// Of the pipeline that it has bound.
+    pub intake: Option<Intake>,
     /// A bit for each vertex slot.
     pub vertices: u32,
     /// How many the index buffer holds.
@@ -43,31 +33,44 @@ pub(super) struct Recorder<'a> {
     pub scene: &'a Scene<'a>,
     pub device: &'a ash::Device,
     pub buffer: vk::CommandBuffer,
-    pub pass: PassState<'a>,
+    pub pass: PassState,
     /// The size of the attachments, and zero outside rendering.
     pub extent: [u32; 2],
     /// The pipeline that was last bound.
     pub pipeline: vk::Pipeline,
     /// The viewport that was last set, if it is known.
     pub viewport: Option<Rect>,
-    framing: Framing,
-    sets: Unbound<'a>,
+
     timed: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(scene: &'a Scene<'a>, buffer: vk::CommandBuffer, queue: Queue, sets: Unbound<'a>) -> Self {
+    pub fn new(scene: &'a Scene<'a>, buffer: vk::CommandBuffer, queue: Queue) -> Self {
         let timed = scene.queries != vk::QueryPool::null() && scene.device.0.details.timestamp_bits[queue as usize] > 0;
-        let (pass, extent, pipeline, viewport, framing) = Default::default();
-        Recorder { scene, device: scene.device.raw(), buffer, pass, extent, pipeline, viewport, framing, sets, timed }
+        let (pass, extent, pipeline, viewport) = Default::default();
+        Recorder { scene, device: scene.device.raw(), buffer, pass, extent, pipeline, viewport, timed }
     }
 
-    pub fn record(&mut self, steps: Span, scratch: &mut Scratch, closures: Closures<'_, 'a>) -> Result<()> {
-        let compiled = self.scene.compiled;
-        for step in &compiled.steps[steps.get()] {
-            match *step {
-                Step::Before { call, .. } | Step::After { call, .. } => self.barriers(call, scratch),
-                Step::Group { .. } => self.group(compiled.passes_in(*step), closures)?,
+    /// The script is of this recorder's scene.
+    pub fn record(&mut self, script: &Script, closures: Closures<'_, 'a>) -> Result<()> {
+        for op in &script.ops {
+            match *op {
+                // SAFETY: checked.
+                Op::Barriers(ref call) => unsafe { script.barriers.record(call, self.scene.device, self.buffer) },
+                Op::Enter(pass) => {
+                    self.mark(pass as usize, 0);
+                    self.pass = PassState { index: pass as usize, ..PassState::default() };
+                    self.reset_viewport();
+                }
+                Op::Leave(pass) => self.mark(pass as usize, 1),
+                Op::BeginRendering(ref rendering) => self.begin_rendering(script, rendering),
+                Op::EndRendering => {
+                    // SAFETY: checked.
+                    unsafe { self.device.cmd_end_rendering(self.buffer) };
+                    self.extent = [0; 2];
+                }
+                Op::Bind(ref bound) => self.bind(script, bound),
+                Op::Command(index) => self.command(index as usize, closures)?,
             }
         }
         Ok(())
@@ -76,87 +79,6 @@ impl<'a> Recorder<'a> {
     #[inline]
     pub fn binding(&self, index: u32) -> &'a Binding {
         &self.scene.decl.bindings[index as usize]
-    }
-
-    fn barriers(&mut self, call: u32, Scratch { images, buffers }: &mut Scratch) {
-        images.clear();
-        buffers.clear();
-        let (mut all_src, mut all_dst) = (Packed::empty(), Packed::empty());
-        for barrier @ &Barrier { src, dst, .. } in self.scene.compiled.call(call) {
-            let extent = self.scene.changed_by(barrier);
-            if extent.is_none() || barrier.hazard() == Hazard::Aliasing {
-                all_src |= src & Packed::SCOPE;
-                all_dst |= dst & Packed::SCOPE;
-            }
-            let Some(Extent { part: Part { resource, range }, transfer }) = extent else { continue };
-            let (src, dst) = (src.state(), dst.state());
-            let (from, to) = transfer.unwrap_or((vk::QUEUE_FAMILY_IGNORED, vk::QUEUE_FAMILY_IGNORED));
-            let binding = Binding { resource, range, ..Binding::NONE };
-            macro_rules! barrier {
-                ($kind:ident) => {
-                    vk::$kind::default()
-                        .src_stage_mask(src.stages.raw())
-                        .src_access_mask(src.access.raw())
-                        .dst_stage_mask(dst.stages.raw())
-                        .dst_access_mask(dst.access.raw())
-                        .src_queue_family_index(from)
-                        .dst_queue_family_index(to)
-                };
-            }
-            if range.aspects.is_empty() {
-                let (buffer, offset) = self.scene.buffer(&binding);
-                buffers.push(barrier!(BufferMemoryBarrier2).buffer(buffer).offset(offset).size(range.count().into()));
-            } else {
-                let image = self.scene.image(&binding);
-                let barrier = barrier!(ImageMemoryBarrier2).old_layout(src.layout.raw()).new_layout(dst.layout.raw());
-                images.push(barrier.image(image.raw).subresource_range(subresources(&range, image.is_volume())));
-            }
-        }
-        let (all_src, all_dst) = (all_src.state(), all_dst.state());
-        let global = [vk::MemoryBarrier2::default()
-            .src_stage_mask(all_src.stages.raw())
-            .src_access_mask(all_src.access.raw())
-            .dst_stage_mask(all_dst.stages.raw())
-            .dst_access_mask(all_dst.access.raw())];
-        let global = &global[..usize::from(!all_src.stages.is_empty())];
-        if all_dst.stages.contains(Stages::DRAW_INDIRECT) && self.scene.device.0.details.repeats_indirect_barriers {
-            // SAFETY: checked.
-            unsafe {
-                self.device.cmd_pipeline_barrier2(self.buffer, &vk::DependencyInfo::default().memory_barriers(global))
-            };
-        }
-        let info = vk::DependencyInfo::default()
-            .memory_barriers(global)
-            .image_memory_barriers(images)
-            .buffer_memory_barriers(buffers);
-        // SAFETY: checked.
-        unsafe { self.device.cmd_pipeline_barrier2(self.buffer, &info) };
-    }
-
-    #[inline]
-    fn group(&mut self, passes: impl Iterator<Item = usize> + Clone, closures: Closures<'_, 'a>) -> Result<()> {
-        let (decl, leader) = (self.scene.decl, passes.clone().next().expect("a group has a pass"));
-        let (is_raster, last) = (decl.passes[leader].kind == PassKind::Raster, passes.clone().last().unwrap_or(leader));
-        for pass in passes {
-            self.mark(pass, 0);
-            self.pass = PassState { index: pass, ..PassState::default() };
-            if is_raster {
-                if pass == leader {
-                    self.begin_rendering(pass, last)?;
-                }
-                self.change_viewport(Rect { x: 0, y: 0, width: self.extent[0], height: self.extent[1] });
-            }
-            for command in decl.command_range(pass) {
-                self.command(command, closures)?;
-            }
-            if is_raster && pass == last {
-                // SAFETY: checked.
-                unsafe { self.device.cmd_end_rendering(self.buffer) };
-                (self.extent, self.framing) = Default::default();
-            }
-            self.mark(pass, 1);
-        }
-        Ok(())
     }
 
     /// Marks the start (0) or end (1) of a pass for the timer and for debuggers.
@@ -194,86 +116,22 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Loads as `first` asks, and stores and resolves as `last` does.
-    fn begin_rendering(&mut self, first: usize, last: usize) -> Result<()> {
-        let decl = self.scene.decl;
-        let (targets, ends) = (Targets::of(decl, first), (last != first).then(|| Targets::of(decl, last)));
-        let mut colors = SmallVec::<[_; 8]>::new();
-        let mut planes = [vk::RenderingAttachmentInfo::default(); 2];
-        for (target, end) in targets.iter().zip(ends.as_ref().unwrap_or(&targets).iter()) {
-            let attachment = self.attachment(target, end)?;
-            match target.point {
-                Point::Color => colors.push(attachment),
-                Point::Depth => planes[0] = attachment,
-                Point::Stencil => planes[1] = attachment,
-            }
-        }
-        (self.extent, self.framing) = (targets.extent(decl), Framing::of(decl, first, &targets));
-        if self.framing.view_mask != 0 {
+    #[inline]
+    fn begin_rendering(&mut self, script: &Script, rendering: &Rendering) {
+        if rendering.view_mask != 0 {
             // Multiview makes all state undefined at the start of a subpass.
             (self.pipeline, self.viewport) = (vk::Pipeline::null(), None);
         }
-        let mut info = vk::RenderingInfo::default()
-            .render_area(vk::Extent2D { width: self.extent[0], height: self.extent[1] }.into())
-            .layer_count(targets.first(decl).0.range.count())
-            .view_mask(self.framing.view_mask)
-            .color_attachments(&colors);
-        if targets.depth.is_some() {
-            info = info.depth_attachment(&planes[0]);
-        }
-        if targets.stencil.is_some() {
-            info = info.stencil_attachment(&planes[1]);
-        }
         // SAFETY: checked.
-        unsafe { self.device.cmd_begin_rendering(self.buffer, &info) };
-        Ok(())
-    }
-
-    fn attachment(&self, target: &Target, end: &Target) -> Result<vk::RenderingAttachmentInfo<'static>> {
-        let (decl, lowered) = (self.scene.decl, &self.scene.compiled.lowered);
-        let (Lowered::Attach(load, _), Lowered::Attach(_, store)) =
-            (lowered[target.command as usize], lowered[end.command as usize])
-        else {
-            unreachable!("the compiler chose a load and a store")
-        };
-        let usage = if target.point == Point::Color { Usage::COLOR } else { Usage::DEPTH_STENCIL };
-        let view = |binding: &Binding| {
-            let kind = if binding.range.count() == 1 { ViewKind::D2 } else { ViewKind::Array };
-            let range = Range { aspects: binding.format.aspects(), ..binding.range };
-            self.scene.image(binding).view(ViewKey { range, usage, kind, format: binding.format })
-        };
-        // Depth and stencil lie where the first two words of a colour do.
-        let clear =
-            vk::ClearColorValue { uint32: if target.baked == NONE { [0; 4] } else { decl.baked(target.baked) } };
-        let (binding, layout) = (target.binding(decl), target.layout(decl).raw());
-        let info = vk::RenderingAttachmentInfo::default()
-            .image_view(view(binding)?)
-            .image_layout(layout)
-            .clear_value(vk::ClearValue { color: clear })
-            .load_op(match load {
-                Load::Load => vk::AttachmentLoadOp::LOAD,
-                Load::Clear => vk::AttachmentLoadOp::CLEAR,
-                Load::DontCare => vk::AttachmentLoadOp::DONT_CARE,
-            })
-            .store_op(match store {
-                Store::Store => vk::AttachmentStoreOp::STORE,
-                Store::DontCare => vk::AttachmentStoreOp::DONT_CARE,
-                Store::None => vk::AttachmentStoreOp::NONE,
-            });
-        if end.resolve == NONE {
-            return Ok(info);
-        }
-        let averages = target.point == Point::Color && binding.format.numeric() == Numeric::Float;
-        let mode = if averages { vk::ResolveModeFlags::AVERAGE } else { vk::ResolveModeFlags::SAMPLE_ZERO };
-        let layout = if target.point == Point::Color { layout } else { vk::ImageLayout::ATTACHMENT_OPTIMAL };
-        Ok(info.resolve_mode(mode).resolve_image_view(view(self.binding(end.resolve))?).resolve_image_layout(layout))
+        unsafe { self.device.cmd_begin_rendering(self.buffer, &script.attachments.info(rendering)) };
+        self.extent = rendering.extent;
+        self.reset_viewport();
     }
 
     #[inline]
     fn command(&mut self, index: usize, closures: Closures<'_, 'a>) -> Result<()> {
         let (scene, decl) = (self.scene, self.scene.decl);
         match decl.commands[index].get() {
-            Command::Bind { values, .. } => self.bind(index, values)?,
             Command::Direct { work, baked } => self.direct(work, &decl.baked(baked)),
             Command::Indirect { work, arguments, counter, draws } => self.indirect(work, arguments, counter, draws),
             Command::Viewport { baked } => self.change_viewport(decl.baked(baked)),
@@ -303,33 +161,39 @@ impl<'a> Recorder<'a> {
                 let failed = |cause| Error::Pass { pass: decl.place(&decl.passes[pass].label), cause };
                 closures(self, index as usize).map_err(failed)?;
             }
-            Command::Attach { .. } | Command::Require { .. } => {}
+            Command::Bind { .. } | Command::Attach { .. } | Command::Require { .. } => {
+                unreachable!("the script has dealt with it")
+            }
         }
         Ok(())
     }
 
     #[inline]
-    fn bind(&mut self, command: usize, values: u32) -> Result<()> {
-        let (scene, loaded) = (self.scene, self.scene.loaded(command));
-        let (pipeline, point, layout) = (loaded.pipeline(self.framing)?, loaded.point, loaded.layout.raw);
-        let (link, _) = scene.compiled.bound(command);
-        self.pass.program = Some(&loaded.program);
-        // SAFETY: checked; the sets were written for these commands, in this order.
+    fn bind(&mut self, script: &Script, bound: &Bound) {
+        let &Bound { pipeline, layout, point, intake, table, push, push_stages, .. } = bound;
+        self.pass.intake = Some(intake);
+        // SAFETY: checked.
         unsafe {
             if std::mem::replace(&mut self.pipeline, pipeline) != pipeline {
                 self.device.cmd_bind_pipeline(self.buffer, point, pipeline);
-                if let Some(index) = loaded.program.table {
-                    self.device.cmd_bind_descriptor_sets(self.buffer, point, layout, index, &[scene.table], &[]);
+                if let Some(index) = table {
+                    self.device.cmd_bind_descriptor_sets(self.buffer, point, layout, index, &[self.scene.table], &[]);
                 }
             }
-            self.sets.bind_next(scene.device, self.buffer, &loaded.sets, point, layout);
-            if link.push_bytes > 0 {
-                let mut bytes = SmallVec::<[u8; 256]>::from_elem(0, link.push_bytes as usize);
-                link.push.iter().for_each(|each| each.apply(&scene.decl.values[values as usize..], &mut bytes));
-                self.device.cmd_push_constants(self.buffer, layout, link.push_stages, 0, &bytes);
+            script.sets.bind(self.scene.device, self.buffer, bound);
+            if push.start < push.end {
+                self.device.cmd_push_constants(self.buffer, layout, push_stages, 0, &script.pushed[push.get()]);
             }
         }
-        Ok(())
+    }
+
+    /// Makes the viewport all of the attachments, if there are any.
+    #[inline]
+    fn reset_viewport(&mut self) {
+        let [width, height] = self.extent;
+        if width > 0 {
+            self.change_viewport(Rect { x: 0, y: 0, width, height });
+        }
     }
 
     #[inline]

@@ -1,14 +1,15 @@
-//! A command buffer with the descriptor sets that it uses.
+//! A command buffer with the script that it is recorded from.
 
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::Device;
 use super::commands::{Closure, Commands};
-use super::descriptors::Sets;
 use super::object::Owned;
 use super::outcome::OrError;
-use super::record::{Recorder, Scratch};
+use super::record::Recorder;
 use super::scene::Scene;
+use super::script::Script;
 use super::threads::Thread;
 use crate::error::Result;
 use crate::graph::{Rect, Span};
@@ -19,17 +20,16 @@ pub(super) struct Recording {
     pub queue: Queue,
     pub buffer: vk::CommandBuffer,
     /// The ids of the persistent resources that it binds.
-    pub imports: Vec<u64>,
-    /// Whether its sets are those of its segment and `imports`.
-    pub has_sets: bool,
+    pub imports: SmallVec<[u64; 6]>,
+    /// Whether its script is that of its segment and `imports`.
+    pub has_script: bool,
     /// The frame in which its commands were recorded, if they can be submitted again.
     pub recorded: Option<u64>,
     pub last_used: u64,
     /// The thread that last recorded it, and so may have its memory in cache.
     pub thread: Thread,
     pool: Owned<vk::CommandPool>,
-    sets: Sets,
-    scratch: Scratch,
+    script: Box<Script>,
 }
 
 impl Recording {
@@ -45,19 +45,8 @@ impl Recording {
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.raw).command_buffer_count(1);
             (pool, device.raw().allocate_command_buffers(&info).or_error("a command buffer")?[0])
         };
-        let (imports, thread, sets, scratch) = Default::default();
-        Ok(Recording {
-            queue,
-            buffer,
-            imports,
-            has_sets: false,
-            recorded: None,
-            last_used: 0,
-            thread,
-            pool,
-            sets,
-            scratch,
-        })
+        let (imports, thread, script) = Default::default();
+        Ok(Recording { queue, buffer, imports, has_script: false, recorded: None, last_used: 0, thread, pool, script })
     }
 
     /// Records `steps` afresh. With `keep`, the commands can be submitted again in later frames.
@@ -88,19 +77,19 @@ impl Recording {
         steps: Span,
         closures: &mut [Closure],
     ) -> Result<()> {
-        if !self.has_sets {
-            self.sets.write(scene, steps)?;
-            self.has_sets = true;
+        if !self.has_script {
+            self.script.write(scene, steps)?;
+            self.has_script = true;
         }
-        let mut recorder = Recorder::new(scene, buffer, self.queue, self.sets.unbound());
+        self.script.refresh(scene.decl);
+        let mut recorder = Recorder::new(scene, buffer, self.queue);
         let pad = |recorder: &mut Recorder| {
             if scene.device.0.details.skips_outer_barriers {
                 recorder.set_viewport(Rect { x: 0, y: 0, width: 1, height: 1 });
             }
         };
         pad(&mut recorder);
-        recorder
-            .record(steps, &mut self.scratch, &mut |recorder, index| closures[index](&mut Commands::new(recorder)))?;
+        recorder.record(&self.script, &mut |recorder, index| closures[index](&mut Commands::new(recorder)))?;
         pad(&mut recorder);
         Ok(())
     }

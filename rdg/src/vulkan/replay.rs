@@ -102,7 +102,9 @@ impl Recordings {
             .list
             .iter()
             .zip(by_segment)
-            .map(|(segment, variants)| (segment, &mut variants[0]))
+            .filter_map(|(segment, variants)| {
+                Some((segment, variants.iter_mut().find(|each| each.last_used == frame)?))
+            })
             .filter(|job| job.1.recorded.is_none());
         match (effort.recordings > 1 && shared >= 2 * WEIGHT_PER_THREAD).then(helpers).flatten() {
             Some(helpers) => {
@@ -125,11 +127,11 @@ fn take_spare(spare: &mut Vec<Recording>, scene: &Scene, queue: Queue) -> Result
         return Recording::new(scene.device, queue);
     };
     let mut recording = spare.remove(index);
-    (recording.has_sets, recording.recorded) = (false, None);
+    (recording.has_script, recording.recorded) = (false, None);
     Ok(recording)
 }
 
-/// Moves the variant for these imports to the front, making or clearing one if there is none.
+/// The variant for these imports, making or clearing one if there is none.
 #[inline]
 fn choose(
     variants: &mut Vec<Recording>,
@@ -145,16 +147,15 @@ fn choose(
             let (index, oldest) = variants
                 .iter_mut()
                 .enumerate()
-                .min_by_key(|(_, variant)| (variant.has_sets, variant.last_used))
+                .min_by_key(|(_, variant)| (variant.has_script, variant.last_used))
                 .expect("there is one");
-            (oldest.has_sets, oldest.recorded) = (false, None);
+            (oldest.has_script, oldest.recorded) = (false, None);
             oldest.imports.clear();
             oldest.imports.extend(ids);
             index
         }
     };
-    variants.swap(0, index);
-    Ok(&mut variants[0])
+    Ok(&mut variants[index])
 }
 
 type Job<'a> = (&'a Segment, &'a mut Recording);

@@ -163,7 +163,8 @@ impl Timelines {
     /// Waits until the graphics queue has reached `value`, which has been submitted.
     #[inline]
     pub fn wait(&mut self, value: u64) -> Result<()> {
-        if self.reached < value {
+        // Asking is quicker than waiting, and may tell of later frames too.
+        if self.reached < value && self.poll()? < value {
             self.wait_for(0, value)?;
             self.reached = value;
         }

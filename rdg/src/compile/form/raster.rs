@@ -195,6 +195,6 @@ impl<'a> Expander<'a> {
             .link
             .as_ref()
             .ok_or_else(|| Problem::invalid("bind a pipeline before drawing or dispatching"))?;
-        check_work(work, &link.program, self.bound.vertices, self.bound.indices)
+        check_work(work, link.program.intake, self.bound.vertices, self.bound.indices)
     }
 }
