@@ -61,6 +61,16 @@ impl Barrier {
     }
 }
 
+/// Makes one call of two, of which the `first` may be empty, and returns it.
+pub(super) fn join_calls(barriers: &mut [Barrier], first: u32, second: u32) -> u32 {
+    let mut place = second as usize;
+    while barriers[place].previous() > 0 {
+        place = barriers[place].previous();
+    }
+    barriers[place] = barriers[place].after(first);
+    second
+}
+
 /// What a barrier is on, and the queue families between which it moves that.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {

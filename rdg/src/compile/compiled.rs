@@ -92,7 +92,7 @@ pub(crate) enum Step {
     Before { level: u32, call: u32 },
     /// A pass, with its followers unless it is alone.
     Group { level: u32, leader: u32, is_alone: bool },
-    /// A barrier call that closes the batch at `level`.
+    /// A barrier call that closes a submission, whose last batch is at `level`.
     After { level: u32, call: u32 },
 }
 

@@ -2,6 +2,7 @@
 //!
 //! The graphics queue opens the frame before any other queue starts, and closes it after all have finished.
 
+use super::barrier::join_calls;
 use super::round::Track;
 use super::{Frame, Step, Submission, refill, room};
 use crate::graph::{NONE, Span};
@@ -164,19 +165,31 @@ impl Frame<'_> {
     pub(super) fn list_steps(&mut self, timetable: &mut Timetable) {
         let (out, mut count) = (&mut *self.out, 0);
         let batches: u32 = timetable.stretches.iter().map(|each| each.end - each.start).sum();
-        let steps = room(&mut out.steps, out.running + 2 * batches as usize, Step::Before { level: 0, call: 0 });
+        let steps = room(
+            &mut out.steps,
+            out.running + batches as usize + timetable.stretches.len(),
+            Step::Before { level: 0, call: 0 },
+        );
         out.submissions.clear();
         for stretch @ &Stretch { queue, start, end } in &timetable.stretches {
             let (first, waits) = (count, timetable.waits_of(stretch));
             let batches = &mut timetable.batches[queue * timetable.levels..][start as usize..end as usize];
+            // With no work between them, the call after a batch and the one before the next are one.
+            let mut closing = None;
             for (level, Batch { groups, calls: [before, after] }) in (start..end).zip(batches) {
+                if let Some((_, earlier)) = closing.take_if(|_| *groups | *before | *after > 0) {
+                    *before = join_calls(&mut out.barriers, *before, earlier);
+                }
                 steps[count] = Step::Before { level, call: *before };
                 count += usize::from(*before > 0);
                 count += std::mem::replace(groups, count as u32) as usize;
                 if *after > 0 {
-                    steps[count] = Step::After { level, call: *after };
-                    count += 1;
+                    closing = Some((level, *after));
                 }
+            }
+            if let Some((level, call)) = closing {
+                steps[count] = Step::After { level, call };
+                count += 1;
             }
             let (after_host, queue) = (queue == GRAPHICS && timetable.gate == Some(start), Queue::ALL[queue]);
             out.submissions.push(Submission { queue, waits, after_host, steps: Span::new(first, count) });

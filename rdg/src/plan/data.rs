@@ -343,7 +343,7 @@ pub struct Batch {
     pub before: Vec<Barrier>,
     /// Passes in the order of recording. Those of one group share a render pass.
     pub groups: Vec<Vec<usize>>,
-    /// One barrier call after them, for what other queues use next.
+    /// One barrier call after them, if they end a submission: for what other queues use next.
     pub after: Vec<Barrier>,
 }
 

@@ -102,6 +102,18 @@ fn one_graph_runs_on_three_queues_and_on_one() {
 }
 
 #[test]
+fn what_is_readied_for_another_queue_takes_a_call_of_its_own_only_at_the_end_of_a_submission() {
+    let plan = plan_on(3, |graph| {
+        let a = make(graph, "a", &[], COLOR);
+        let b = make(graph, "b", &[a], COLOR);
+        let c = make(graph, "c", &[b], COLOR);
+        graph.compute("side").on(Queue::Compute).never_cull().require(a.read(), SAMPLE).require(c.read(), SAMPLE);
+    });
+    let calls = plan.submissions[0].batches.iter().map(|batch| [batch.before.len(), batch.after.len()]);
+    assert_eq!(calls.collect::<Vec<_>>(), [[1, 0], [1, 0], [2, 0], [2, 1]]);
+}
+
+#[test]
 fn an_order_only_edge_waits_for_every_stage_and_may_point_backwards() {
     let plan = plan(|graph| {
         let screen = import(graph, "screen", COLOR);
