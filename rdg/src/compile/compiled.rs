@@ -1,7 +1,6 @@
 //! A compiled frame in flat arrays: what the recorder reads, and what a [`Plan`](crate::Plan) is written from.
 
-use std::sync::Arc;
-
+use super::links::Links;
 use super::{Barrier, Block, Extent, Kind, Role, Traits, Use};
 use crate::graph::{NONE, Span};
 use crate::model::{Queue, Range};
@@ -33,8 +32,6 @@ pub(crate) struct Pass {
     pub leader: u32,
     /// The next pass of its render pass.
     pub follower: u32,
-    /// The last pass of its asynchronous branch, which other queues wait for in its place; stale on the graphics queue.
-    pub join: u32,
 }
 
 /// In place of a pass that needs something: it outlives the frame.
@@ -134,7 +131,7 @@ pub(crate) struct Compiled {
     pub merges: Vec<(u32, Merge)>,
     /// By command; stale for one that has nothing to add.
     pub lowered: Vec<Lowered>,
-    pub links: Vec<Arc<Link>>,
+    pub links: Links,
     /// The ids of the static resources in use, with repeats.
     pub statics: Vec<u32>,
     /// From the frame's values to its constants.
@@ -229,7 +226,7 @@ impl Compiled {
     #[inline]
     pub fn bound(&self, command: usize) -> (&Link, u32) {
         let (link, constants) = self.link_of(command);
-        (&self.links[link], constants)
+        (self.links.get(link), constants)
     }
 
     /// How the frame leaves each persistent resource, and whether it writes any of it.

@@ -1,10 +1,9 @@
 //! Gives each `Bind` command its link and its place among the frame's constants.
 
-use std::sync::Arc;
-
-use super::{Compiled, Lowered, refill, room};
+use super::links::Catalogue;
+use super::{Compiled, Lowered, room};
 use crate::error::Problem;
-use crate::graph::{Code, Command, NONE, PassDecl};
+use crate::graph::{Code, Command, PassDecl};
 use crate::plan::{Load, Store};
 use crate::shader::{Link, Transfer};
 
@@ -12,7 +11,7 @@ use crate::shader::{Link, Transfer};
 pub(super) struct Bind {
     /// Counted from the pass's first.
     command: u32,
-    /// Its place among the links of all forms.
+    /// Its place in the catalogue.
     link: u32,
     /// What the link says of its constants: their size, the first part of them, and whether they have more.
     bytes: u32,
@@ -30,53 +29,41 @@ impl Bind {
 /// Lays out one command's constants after another.
 pub(super) struct Constants<'a> {
     commands: &'a [Code],
-    /// Those of all forms, and the place of each among the frame's if it has one.
-    links: &'a [Arc<Link>],
-    places: &'a mut [u32],
+    links: &'a mut Catalogue,
     /// One less than their alignment.
     mask: u32,
 }
 
 impl<'a> Constants<'a> {
-    pub fn new(
-        commands: &'a [Code],
-        links: &'a [Arc<Link>],
-        places: &'a mut Vec<u32>,
-        alignment: u32,
-        out: &mut Compiled,
-    ) -> Self {
+    pub fn new(commands: &'a [Code], links: &'a mut Catalogue, alignment: u32, out: &mut Compiled) -> Self {
         out.constants.clear();
         out.addresses.clear();
-        out.links.clear();
         out.constant_bytes = 0;
         room(&mut out.lowered, commands.len(), Lowered::Attach(Load::Load, Store::None));
-        refill(places, links.len(), NONE);
-        Constants { commands, links, places, mask: alignment - 1 }
+        links.begin(&mut out.links);
+        Constants { commands, links, mask: alignment - 1 }
     }
 
     /// Takes the same command of each pass of a run.
     #[inline(always)]
     pub fn add(&mut self, bind: &Bind, run: &[PassDecl], out: &mut Compiled) -> Result<(), Problem> {
-        let place = &mut self.places[bind.link as usize];
-        if *place == NONE {
-            *place = out.links.len() as u32;
-            out.links.push(self.links[bind.link as usize].clone());
-        }
-        let (link, mut end) = (*place, out.constant_bytes);
-        for pass in run {
-            let (command, constants) = ((pass.first_command + bind.command) as usize, (end + self.mask) & !self.mask);
-            end = constants + bind.bytes;
-            Problem::within("the size of a frame's constants", end, 1u32 << 30)?;
-            out.lowered[command] = Lowered::Bind { link, constants };
-            let code = &self.commands[command];
-            if let Some(first) = bind.first {
-                out.constants.push(first.shifted(code.data, constants));
-            }
-            if bind.has_more {
-                out.add_more(&self.links[bind.link as usize], code, constants);
+        let (link, start) = (self.links.place(bind.link, &mut out.links), out.constant_bytes);
+        let stride = (bind.bytes + self.mask) & !self.mask;
+        let end = u64::from(start) + u64::from(stride) * run.len() as u64;
+        Problem::within("the size of a frame's constants", end, 1u64 << 30)?;
+        out.constant_bytes = end as u32;
+        let (commands, lowered, first) = (self.commands, &mut out.lowered[..self.commands.len()], bind.first);
+        let places = (0..).map(|index| start + index * stride);
+        let each = run.iter().map(|pass| (pass.first_command + bind.command) as usize).zip(places);
+        for (command, constants) in each.clone() {
+            lowered[command] = Lowered::Bind { link, constants };
+            if let Some(first) = first {
+                out.constants.push(first.shifted(commands[command].data, constants));
             }
         }
-        out.constant_bytes = end;
+        if bind.has_more {
+            each.for_each(|(command, constants)| out.add_more(link, &commands[command], constants));
+        }
         Ok(())
     }
 }
@@ -84,8 +71,9 @@ impl<'a> Constants<'a> {
 impl Compiled {
     #[cold]
     #[inline(never)]
-    fn add_more(&mut self, link: &Link, code: &Code, constants: u32) {
+    fn add_more(&mut self, link: u32, code: &Code, constants: u32) {
         let Command::Bind { bindings, values, .. } = code.get() else { unreachable!("its form says so") };
+        let link = self.links.get(link as usize);
         self.constants.extend(link.constants.iter().skip(1).map(|each| each.shifted(values, constants)));
         let binding = |param: u32| bindings + link.params[param as usize].binding;
         self.addresses.extend(link.addresses.iter().map(|&(param, to)| (binding(param), constants + to)));

@@ -19,6 +19,8 @@ pub(super) struct Placer<'a> {
     pub past: &'a mut Vec<Round>,
     /// By cell that is shared, its last reader on each queue.
     pub sharers: &'a mut [[Time; 3]],
+    /// By asynchronous pass, the last of its branch, which other queues wait for in its place.
+    pub joins: &'a mut [Time],
     pub timetable: &'a mut Timetable,
     /// By pass, those that order-only edges put before it.
     pub ordered: Option<&'a Buckets>,
@@ -35,7 +37,7 @@ pub(super) struct Placer<'a> {
 impl Frame<'_> {
     #[inline(never)]
     pub(super) fn assign_levels(&mut self, scratch: &mut schedule::Scratch) {
-        let schedule::Scratch { order, windows, ordered, rounds, sharers, timetable, .. } = scratch;
+        let schedule::Scratch { order, windows, ordered, rounds, sharers, joins, timetable, .. } = scratch;
         let (decl, options, is_async) = (self.decl, self.options, self.out.is_async);
         self.enter(rounds);
         timetable.reset(order.len(), is_async);
@@ -47,6 +49,7 @@ impl Frame<'_> {
         let mut placer = Placer {
             decl,
             options,
+            joins: room(joins, if is_async { passes.len() } else { 0 }, Time::START),
             passes,
             uses,
             cells,

@@ -44,7 +44,7 @@ impl Placer<'_> {
         if !self.options.merge || (multiview && self.options.timing) {
             return Some(Obstacle::Disabled);
         }
-        // The uses of attachments come first, and those of their resolves next.
+        // The uses of attachments come first, and those of their resolves next. Each comes after what is beside it.
         let (mut count, mut all) = (0, Traits::empty());
         for (each, other) in uses.iter().zip(hosted) {
             let alike = other.cell == each.cell
@@ -58,13 +58,13 @@ impl Placer<'_> {
             }
             (count, all) = (count + 1, all | each.traits);
         }
-        let has_more = |uses: &[Use]| uses[count..].iter().any(|each| each.has(Traits::ATTACHMENT));
-        if has_more(uses) || has_more(hosted) || decl.passes[earlier].multiview != multiview {
-            Some(Obstacle::Attachments)
-        } else if all.contains(Traits::DISCARDS) {
-            Some(Obstacle::Clears)
-        } else {
-            hosted[count..].iter().any(|each| each.role == Role::Resolve).then_some(Obstacle::Resolves)
+        let next = |uses: &[Use]| uses[count..].iter().map(|each| each.role).find(|&role| role != Role::Beside);
+        match [next(hosted), next(uses)] {
+            [Some(Role::Attachment { .. }), _] | [_, Some(Role::Attachment { .. })] => Some(Obstacle::Attachments),
+            _ if decl.passes[earlier].multiview != multiview => Some(Obstacle::Attachments),
+            _ if all.contains(Traits::DISCARDS) => Some(Obstacle::Clears),
+            [Some(Role::Resolve), _] => Some(Obstacle::Resolves),
+            _ => None,
         }
     }
 }

@@ -21,6 +21,7 @@ mod form;
 mod kinds;
 mod levels;
 mod lifetimes;
+mod links;
 mod lists;
 mod merge;
 mod options;
@@ -68,7 +69,7 @@ pub const MAX_USES: usize = 1 << 24;
 pub const MAX_SCOPE_DEPTH: usize = 256;
 
 /// After this many like passes in a row, a phase expects more, and turns to a loop that is quicker for those.
-const STREAK: usize = 6;
+const STREAK: usize = 10;
 
 /// Answers how much memory a texture takes, or why the device cannot make it.
 pub(crate) type Measure<'a> = &'a dyn Fn(&crate::model::TextureDesc) -> Result<Requirements, Problem>;
@@ -87,7 +88,7 @@ struct Scratch {
     kinds: kinds::Kinds,
     species: species::Catalogue,
     cuts: Vec<u64>,
-    link_places: Vec<u32>,
+    links: links::Catalogue,
     contents: Vec<contents::Cell>,
     /// By cell, the pass that needs it.
     needed: Vec<u32>,
@@ -111,7 +112,7 @@ impl Compiler {
 
     /// Call this when a pipeline or static resource is gone, as what is known of passes may refer to it.
     pub fn forget_forms(&mut self) {
-        self.scratch.forms = form::Forms::default();
+        (self.scratch.forms, self.scratch.links) = Default::default();
     }
 
     /// Frees the memory that compiles work in.
@@ -135,9 +136,9 @@ impl Compiler {
         }
         let mut frame = Frame { decl, profile, options, out };
         frame.list_resources(&mut scratch.kinds)?;
-        frame.find_forms(&mut scratch.forms, programs, statics)?;
+        frame.find_forms(&mut scratch.forms, &mut scratch.links, programs, statics)?;
         frame.split_into_cells(&scratch.forms, &mut scratch.cuts)?;
-        frame.list_passes(&scratch.forms, &mut scratch.contents, &mut scratch.link_places)?;
+        frame.list_passes(&scratch.forms, &mut scratch.contents, &mut scratch.links)?;
         frame.cull(&scratch.forms, &mut scratch.needed);
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {

@@ -7,6 +7,7 @@
 use super::levels::Placer;
 use super::round::{Round, Turn};
 use super::{Packed, Pass, Time, Traits, Use};
+use crate::graph::NONE;
 use crate::model::{Queue, Usage};
 use crate::plan::Origin;
 
@@ -46,7 +47,6 @@ impl Placer<'_> {
     }
 
     /// Deals with the uses that their rounds bar and with order-only edges, and returns the time that they must follow.
-    #[cold]
     #[inline(never)]
     pub(super) fn reach(&mut self, index: u32, uses: &[Use]) -> Time {
         let mut latest = [Time::START; 4];
@@ -70,19 +70,18 @@ impl Placer<'_> {
             }
         }
         self.follow_ordered(index, &mut latest);
-        for queue in (0..3).filter(|&queue| queue != self.queue as usize) {
-            if let Some(&Pass { join, .. }) = self.passes.get(latest[queue].pass() as usize) {
+        for (queue, latest) in latest[..3].iter_mut().enumerate() {
+            if queue != self.queue as usize && latest.pass() != NONE {
                 if queue != Queue::Graphics as usize {
-                    latest[queue] = Time::new(self.passes[join as usize].level, join);
+                    *latest = self.joins[latest.pass() as usize];
                 }
-                self.awaited[queue] = latest[queue].level();
+                self.awaited[queue] = latest.level();
             }
         }
         latest[0].max(latest[1]).max(latest[2])
     }
 
     /// Finishes what [`Self::reach`] began, once the pass has its time.
-    #[cold]
     #[inline(never)]
     pub(super) fn note_far(&mut self, uses: &[Use], now: Time) {
         for cell in uses.iter().map(|each| each.cell as usize) {
@@ -114,7 +113,7 @@ impl Placer<'_> {
     pub(super) fn join(&mut self, branch: &[u32], fork: u32) {
         let times = branch.iter().map(|&pass| Time::new(self.passes[pass as usize].level, pass));
         let (first, last) = times.fold((Time::NEVER, Time::START), |ends, now| (ends.0.min(now), ends.1.max(now)));
-        branch.iter().for_each(|&pass| self.passes[pass as usize].join = last.pass());
+        branch.iter().for_each(|&pass| self.joins[pass as usize] = last);
         self.timetable.add_branch(self.queue as usize, fork, [first.level(), last.level()]);
     }
 }

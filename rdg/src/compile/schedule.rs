@@ -20,8 +20,9 @@ pub(super) struct Scratch {
     /// By pass, those that order-only edges put before it; stale if the frame has no such edges.
     pub ordered: Buckets,
     pub rounds: Rounds,
-    /// By cell that is shared, its last reader on each queue.
+    /// See [`Placer`](super::levels::Placer).
     pub sharers: Vec<[Time; 3]>,
+    pub joins: Vec<Time>,
     pub timetable: Timetable,
     live: lifetimes::Scratch,
 }

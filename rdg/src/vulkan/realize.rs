@@ -85,8 +85,8 @@ impl Objects {
     }
 
     fn load_programs(&mut self, decl: &Declaration, compiled: &Compiled) -> Result<Vec<Arc<Loaded>>> {
-        let (known, mut programs) = (self.programs.len(), Vec::with_capacity(compiled.links.len()));
-        for link in &compiled.links {
+        let (known, mut programs) = (self.programs.len(), Vec::with_capacity(compiled.links.iter().len()));
+        for link in compiled.links.iter() {
             let table =
                 if link.program.table.is_some() { self.table()?.layout.raw } else { vk::DescriptorSetLayout::null() };
             programs.push(match self.programs.entry(link.program.id) {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Form, Links};
+use super::Form;
 use crate::compile::check::{check_link, check_state, describe_misfit, fits, require, safe_words};
 use crate::compile::constants::Bind;
+use crate::compile::links::Catalogue;
 use crate::compile::{Packed, Role, Traits, Use};
 use crate::error::{Error, Problem, Result};
 use crate::graph::{Binding, ByAddress, Command, Declaration, Marks, NONE, Shape, Work};
@@ -19,7 +20,7 @@ pub(super) struct Expander<'a> {
     pub profile: &'a Profile,
     pub statics: &'a FxHashMap<u32, Desc>,
     pub programs: &'a mut Programs,
-    pub links: &'a mut Links,
+    pub links: &'a mut Catalogue,
     pub form: &'a mut Form,
     /// Past the last pass, for the hand-overs.
     pub pass: usize,

@@ -9,23 +9,22 @@ mod key;
 mod raster;
 mod transfers;
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::constants::Bind;
+use super::links::Catalogue;
 use super::{Frame, STREAK, Targets, Use, check_baked};
 use crate::error::Result;
 use crate::graph::{Binding, Declaration, PassDecl, Span};
 use crate::model::{Desc, Queue, Range};
-use crate::shader::{Link, Programs};
+use crate::shader::Programs;
 use expand::{Bound, Expander};
 use key::{Declared, Key};
 
 /// All are forgotten when there are this many.
 const MAX_FORMS: usize = 8192;
-const HINT_BITS: u32 = 11;
+const HINT_BITS: u32 = 10;
 
 /// What most frames read of it is in the record itself, and in the order of reading.
 #[derive(Default)]
@@ -61,33 +60,17 @@ impl Form {
     }
 }
 
-/// The links that forms refer to.
-#[derive(Default)]
-pub(super) struct Links {
-    pub list: Vec<Arc<Link>>,
-    by_address: FxHashMap<usize, u32>,
-}
-
-impl Links {
-    fn intern(&mut self, link: &Arc<Link>) -> u32 {
-        *self.by_address.entry(Arc::as_ptr(link).addr()).or_insert_with(|| {
-            self.list.push(link.clone());
-            self.list.len() as u32 - 1
-        })
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Forms {
     /// The first is of no pass.
     list: Vec<Form>,
     by_key: FxHashMap<Key, u32>,
-    /// By the high bits of a hint, the form that last had them.
-    hinted: Vec<u32>,
+    /// By the high bits of a hint, the two forms that last had them.
+    hinted: Vec<[u32; 2]>,
     /// The places in `list` of the forms that are not remembered, and how many of those this frame has taken.
     passing: Vec<u32>,
     taken: usize,
-    pub links: Links,
+
     key: Key,
     /// The option under which all were made.
     async_queues: bool,
@@ -132,30 +115,30 @@ impl Forms {
 
     /// Finds the form of a pass, or makes it with `expand`.
     #[inline(always)]
-    fn find(&mut self, frame: &Declared, pass: usize, expand: impl FnOnce(&mut Links) -> Result<Form>) -> Result<u32> {
+    fn find(&mut self, frame: &Declared, pass: usize, expand: impl FnOnce() -> Result<Form>) -> Result<u32> {
         let parts = frame.parts(pass);
         let hint = (frame.hint(&parts) >> (64 - HINT_BITS)) as usize;
-        let guess = self.hinted[hint];
-        if frame.has_key(&parts, &self.list[guess as usize].key) {
-            return Ok(guess);
+        let mut guess = self.hinted[hint][0];
+        while !frame.has_key(&parts, &self.list[guess as usize].key) {
+            std::hint::cold_path();
+            let [last, other] = self.hinted[hint];
+            if guess == other {
+                self.hinted[hint] = [self.look_up(frame, pass, expand)?, last];
+                return Ok(self.hinted[hint][0]);
+            }
+            guess = other;
         }
-        self.hinted[hint] = self.look_up(frame, pass, expand)?;
-        Ok(self.hinted[hint])
+        Ok(guess)
     }
 
     #[cold]
     #[inline(never)]
-    fn look_up(
-        &mut self,
-        frame: &Declared,
-        pass: usize,
-        expand: impl FnOnce(&mut Links) -> Result<Form>,
-    ) -> Result<u32> {
+    fn look_up(&mut self, frame: &Declared, pass: usize, expand: impl FnOnce() -> Result<Form>) -> Result<u32> {
         let (is_keyed, new) = (frame.write_key(&frame.parts(pass), &mut self.key), self.list.len() as u32);
         if let Some(&known) = self.by_key.get(&self.key).filter(|_| is_keyed) {
             return Ok(known);
         }
-        let form = expand(&mut self.links)?;
+        let form = expand()?;
         if is_keyed {
             self.list.push(Form { key: self.key.clone(), ..form });
             self.by_key.insert(self.key.clone(), new);
@@ -176,6 +159,7 @@ impl Frame<'_> {
     pub(super) fn find_forms(
         &mut self,
         forms: &mut Forms,
+        links: &mut Catalogue,
         programs: &mut Programs,
         statics: &FxHashMap<u32, Desc>,
     ) -> Result<()> {
@@ -184,7 +168,7 @@ impl Frame<'_> {
             *forms = Forms {
                 async_queues,
                 list: vec![Form::default()],
-                hinted: vec![0; 1 << HINT_BITS],
+                hinted: vec![[0; 2]; 1 << HINT_BITS],
                 ..Forms::default()
             };
         }
@@ -193,7 +177,7 @@ impl Frame<'_> {
         forms.partial.clear();
         forms.taken = 0;
         out.statics.clear();
-        let mut expand = |pass: usize, links: &mut Links| {
+        let mut expand = |pass: usize| {
             let mut form = Form::default();
             let mut expander =
                 Expander { decl, profile, statics, programs, links, form: &mut form, pass, bound: Bound::default() };
@@ -203,7 +187,7 @@ impl Frame<'_> {
         let (frame, mut pass, mut uses) = (Declared::new(decl, &out.kinds), 0, 0);
         let (mut last, mut streak) = (0, 0);
         while pass < decl.passes.len() {
-            let found = forms.find(&frame, pass, |links| expand(pass, links))?;
+            let found = forms.find(&frame, pass, || expand(pass))?;
             let form = &forms.list[found as usize];
             (last, streak) = (found, if found == last { streak + 1 } else { 1 });
             let run = pass..pass + 1 + if streak >= STREAK { frame.count_with_key(pass + 1, &form.key) } else { 0 };
@@ -223,7 +207,7 @@ impl Frame<'_> {
             if form.has_two_planes
                 && let Some(faulty) = run.clone().find(|&pass| !Targets::of(decl, pass).planes_agree(decl))
             {
-                expand(faulty, &mut forms.links)?;
+                expand(faulty)?;
             }
             forms.runs.push((found, Span::new(run.start, run.end)));
             if run.len() > 1 && !form.draws {
@@ -231,7 +215,7 @@ impl Frame<'_> {
             }
         }
         if !decl.handovers.is_empty() || !forms.handovers.uses.is_empty() {
-            forms.handovers = expand(pass, &mut forms.links)?;
+            forms.handovers = expand(pass)?;
         }
         forms.uses = uses + forms.handovers.uses.len();
         Ok(())
