@@ -88,7 +88,7 @@ fn resource(structure: &Structure, compiled: &Compiled, place: usize) -> plan::R
     plan::Resource {
         name,
         source,
-        desc: declared.desc,
+        desc: declared.desc(),
         origin: declared.origin,
         usage: block.usage,
         concurrent: declared.concurrent || block.is_shared(),

@@ -6,15 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::{Frame, Part, check_desc};
 use crate::error::Result;
-use crate::graph::{Declaration, ResourceDecl};
+use crate::graph::Declaration;
 use crate::model::{Desc, Profile, Range};
 use crate::plan::Origin;
 
 /// All are forgotten when there are this many, so that a size that changes each frame costs no memory.
 const MAX_KINDS: usize = 4096;
-
-/// A description, an origin and whether it is gated.
-type Key = (u64, u64, u64);
 
 /// Equal for resources that are described alike.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,19 +38,7 @@ impl Kind {
 
 #[derive(Default)]
 pub(super) struct Kinds {
-    known: FxHashMap<Key, (Kind, Range)>,
-}
-
-#[inline]
-fn key_of(&ResourceDecl { desc, origin, gated, .. }: &ResourceDecl) -> Key {
-    let tail = |is_buffer: bool| u32::from(is_buffer) << 16 | (origin as u32) << 8 | u32::from(gated);
-    match desc {
-        Desc::Texture(desc) => {
-            let [a, b, c, d, e]: [u32; 5] = bytemuck::cast(desc);
-            (bytemuck::cast([a, b]), bytemuck::cast([c, d]), bytemuck::cast([e, tail(false)]))
-        }
-        Desc::Buffer { size, usage } => (size, usage.bits().into(), bytemuck::cast([0, tail(true)])),
-    }
+    known: FxHashMap<(u64, u64, u64), (Kind, Range)>,
 }
 
 impl Frame<'_> {
@@ -66,7 +51,7 @@ impl Frame<'_> {
         let (declared, own_kinds, cells, mut index) =
             (&decl.resources[..], &mut out.kinds[..count], &mut out.cells[..count], 0);
         while index < count {
-            let (key, start) = (key_of(&declared[index]), index);
+            let (key, start) = (declared[index].likeness(), index);
             let (kind, range) = match kinds.known.get(&key) {
                 Some(&known) => known,
                 None => kinds.add(decl, index, self.profile)?,
@@ -74,7 +59,7 @@ impl Frame<'_> {
             loop {
                 (own_kinds[index], cells[index]) = (kind, Part { resource: index as u32, range });
                 index += 1;
-                if index == count || key_of(&declared[index]) != key {
+                if index == count || declared[index].likeness() != key {
                     break;
                 }
             }
@@ -93,7 +78,7 @@ impl Kinds {
 
     #[cold]
     fn add(&mut self, decl: &Declaration, index: usize, profile: &Profile) -> Result<(Kind, Range)> {
-        let declared @ ResourceDecl { desc, .. } = &decl.resources[index];
+        let desc = &decl.resources[index].desc();
         check_desc(desc, &profile.limits).map_err(|problem| decl.misuse(usize::MAX, Some(index), None, problem))?;
         let telling_bits = match desc {
             Desc::Buffer { .. } => 255,
@@ -101,6 +86,6 @@ impl Kinds {
             Desc::Texture(_) => 0,
         };
         let kind = Kind::new(self.known.len() as u32, telling_bits);
-        Ok(*self.known.entry(key_of(declared)).or_insert((kind, desc.range())))
+        Ok(*self.known.entry(decl.resources[index].likeness()).or_insert((kind, desc.range())))
     }
 }

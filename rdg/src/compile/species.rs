@@ -73,10 +73,11 @@ impl Catalogue {
 
 /// All the usage of a resource, and its memory.
 fn needs_of(
-    &ResourceDecl { desc, origin, .. }: &ResourceDecl,
+    resource: &ResourceDecl,
     inferred: Option<Usage>,
     measure: Measure,
 ) -> Result<(Usage, Requirements), Problem> {
+    let (desc, origin) = (resource.desc(), resource.origin);
     let mut usage = (desc.usage() - Usage::CONCURRENT) | inferred.unwrap_or_default();
     if inferred.is_none() || origin != Origin::Transient {
         return Ok((usage, Requirements::default()));

@@ -74,7 +74,7 @@ impl Targets {
     /// The first attachment and its texture. The pass must have been checked.
     pub fn first<'a>(&self, structure: &'a Structure) -> (&'a Binding, &'a TextureDesc) {
         let binding = self.iter().next().expect("a checked pass has an attachment").binding(structure);
-        (binding, structure.resources[binding.resource as usize].desc.texture().expect("an attachment is a texture"))
+        (binding, structure.resources[binding.resource as usize].texture().expect("an attachment is a texture"))
     }
 
     pub fn extent(&self, structure: &Structure) -> [u32; 2] {

@@ -9,7 +9,7 @@ use super::persistent::Persistent;
 use super::session::Session;
 use super::{Gpu, Handle};
 use crate::error::{Error, Problem, Result};
-use crate::graph::{Buffer, HandoverDecl, NONE, Name, PassId, Resource, ScopeDecl, Span, Texture};
+use crate::graph::{Buffer, HandoverDecl, NONE, Name, PassId, Resource, ResourceDecl, ScopeDecl, Span, Texture};
 use crate::model::{Profile, State, TextureDesc};
 use crate::plan::Origin;
 use crate::vulkan::{Closure, Device, Engine};
@@ -150,11 +150,12 @@ impl<'a> Graph<'a> {
         Problem::unless(declared.origin == Origin::Transient, "it outlives the frame already")
             .map_err(|problem| named(problem.into()))?;
         let kept =
-            Persistent::new(self.device(), self.profile(), decl.name(declared.label.name), declared.desc, concurrent)
+            Persistent::new(self.device(), self.profile(), decl.name(declared.label.name), declared.desc(), concurrent)
                 .map_err(named)?;
         let Session { decl, persistent, .. } = &mut *self.session;
-        let declared = &mut decl.resources[index as usize];
-        (declared.origin, declared.desc, declared.concurrent) = (Origin::Persistent, kept.desc, concurrent);
+        let own = &mut decl.resources[index as usize];
+        *own = ResourceDecl::new(declared.label, kept.desc, Origin::Persistent);
+        (own.concurrent, own.gated) = (concurrent, declared.gated);
         kept.tracked().import = (decl.id, index);
         persistent.insert(persistent.partition_point(|other| other.0 < index), (index, kept.clone()));
         Ok((Resource::whole(index, decl.id, &kept.desc), kept))

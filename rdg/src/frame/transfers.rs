@@ -101,7 +101,7 @@ impl<'a> Pass<'_, 'a, Transfer> {
         let (from, session) = (from.into(), &mut *self.graph.session);
         let texture =
             session.decl.resources.get(from.binding().resource as usize).filter(|_| from.graph == session.decl.id);
-        let texture = texture.and_then(|resource| resource.desc.texture());
+        let texture = texture.and_then(|resource| resource.texture());
         let size = texture.map_or(from.binding().range.count().into(), |desc| desc.packed_bytes(&from.binding().range));
         // An empty view is refused as the source of the copy, which names it.
         let to = session.decl.resource(

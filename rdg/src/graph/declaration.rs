@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::{NoUninit, Pod};
 
-use super::{Binding, ByAddress, Code, Command, Marks, Name, Region, Resource, Span};
+use super::{Binding, ByAddress, Code, Command, Marks, Name, Region, Resource, ResourceDecl, Span};
 use crate::error::{Error, Misuse, Place, Problem};
 use crate::model::{Desc, Queue, Range, State};
 use crate::plan::{Origin, PassKind, Rest, Source};
@@ -20,17 +20,6 @@ use crate::plan::{Origin, PassKind, Rest, Source};
 pub(crate) struct Label {
     pub name: Span,
     pub site: ByAddress<Location<'static>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct ResourceDecl {
-    pub label: Label,
-    pub desc: Desc,
-    pub origin: Origin,
-    pub concurrent: bool,
-    pub gated: bool,
-    /// In [`Structure::entries`].
-    pub entry: Span,
 }
 
 #[derive(Clone, Copy, Debug, NoUninit)]
@@ -84,7 +73,7 @@ pub(crate) struct Structure {
 /// bytes, then the others.
 macro_rules! with_fields {
     ($apply:ident) => {
-        $apply!(bindings, passes, commands; resources, entries, scopes, regions, edges, handovers, text)
+        $apply!(bindings, passes, commands, resources; entries, scopes, regions, edges, handovers, text)
     };
 }
 
@@ -219,9 +208,7 @@ impl Declaration {
     #[track_caller]
     pub fn resource(&mut self, name: impl Name, desc: Desc, origin: Origin) -> Resource {
         let (label, index) = (self.label(name), self.resources.len() as u32);
-        // Sharing a buffer between queue families costs nothing, unlike sharing an image.
-        let concurrent = origin != Origin::Persistent && matches!(desc, Desc::Buffer { .. });
-        self.resources.push(ResourceDecl { label, desc, origin, concurrent, gated: false, entry: Span::default() });
+        self.resources.push(ResourceDecl::new(label, desc, origin));
         Resource::whole(index, self.id, &desc)
     }
 

@@ -242,8 +242,9 @@ pub enum Obstacle {
 }
 
 /// Where a resource comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, bytemuck::NoUninit)]
 #[serde(rename_all = "snake_case")]
+#[repr(u8)]
 pub enum Origin {
     /// It lives for this frame, in shared memory.
     Transient,

@@ -63,7 +63,7 @@ impl Objects {
         let (mut imports, mut download_bytes) = (0.., 0u64);
         for (declared, block) in decl.resources.iter().zip(&compiled.blocks) {
             let predecessor = homes.get(block.follows as usize).copied();
-            homes.push(match (declared.origin, declared.desc, predecessor) {
+            homes.push(match (declared.origin, declared.desc(), predecessor) {
                 (Origin::Persistent, ..) => Home::Import(imports.next().expect("the range has no end")),
                 (Origin::Readback, desc, _) => {
                     let offset = download_bytes.next_multiple_of(64);

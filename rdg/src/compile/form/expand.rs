@@ -227,7 +227,7 @@ impl<'a> Expander<'a> {
     pub fn view(&self, at: At, role: Role) -> Result<(&'a Binding, Desc)> {
         let binding = &self.decl.bindings[at.binding as usize];
         let desc = match binding.tracked() {
-            Some(index) => Some(self.decl.resources[index].desc),
+            Some(index) => Some(self.decl.resources[index].desc()),
             None if binding.marks.contains(Marks::UPLOAD) => {
                 return Ok((binding, Desc::Buffer { size: 0, usage: Usage::all() }));
             }
