@@ -36,6 +36,8 @@ pub(super) struct Form {
     has_two_planes: bool,
     pub queue: Queue,
     pub draws: bool,
+    /// Whether it has come in a long run, and so is expected to again.
+    has_streaked: bool,
     /// The uses of less than a whole resource of one aspect.
     parts: SmallVec<[u32; 2]>,
     statics: Vec<u32>,
@@ -188,9 +190,13 @@ impl Frame<'_> {
         let (mut last, mut streak) = (0, 0);
         while pass < decl.passes.len() {
             let found = forms.find(&frame, pass, || expand(pass))?;
-            let form = &forms.list[found as usize];
+            let form = &mut forms.list[found as usize];
             (last, streak) = (found, if found == last { streak + 1 } else { 1 });
-            let run = pass..pass + 1 + if streak >= STREAK { frame.count_with_key(pass + 1, &form.key) } else { 0 };
+            let mut run = pass..pass + 1;
+            if streak >= STREAK || form.has_streaked {
+                run.end += frame.count_with_key(run.end, &form.key);
+                form.has_streaked = streak + run.len() > STREAK;
+            }
             let is_safe = |safe: u32| {
                 safe > 0 && decl.baked[decl.baked_range(run.clone())].iter().fold(0, |all, word| all | word) <= safe
             };
