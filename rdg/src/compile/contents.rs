@@ -29,9 +29,12 @@ impl Cell {
     #[inline(always)]
     pub fn try_take<const RUN: bool>(&mut self, traits: Traits, start: u32, end: u32) -> bool {
         let (loads, writes) = (traits.contains(Traits::LOADS), traits.contains(Traits::WRITES));
-        let loads_nothing =
-            || if RUN { loads && self.defined > start } else { select_unpredictable(loads, self.defined, 0) > start };
-        if self.latest > start || loads_nothing() {
+        let is_hard = if RUN {
+            self.latest > start || (loads && self.defined > start)
+        } else {
+            self.latest.max(self.defined & u32::from(loads).wrapping_neg()) > start
+        };
+        if is_hard {
             return false;
         }
         if !RUN || !loads {

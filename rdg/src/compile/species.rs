@@ -9,7 +9,7 @@ use crate::graph::{NONE, ResourceDecl};
 use crate::model::{Desc, Limits, Usage};
 use crate::plan::Origin;
 
-const RECENT_BITS: u32 = 8;
+const RECENT_BITS: u32 = 10;
 
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -114,7 +114,7 @@ impl Session {
         if !dead.is_empty() {
             self.compiler.forget_forms();
         }
-        let uses_dead = |compiled: &Compiled| compiled.links.iter().any(|link| dead.contains(&link.program.id));
+        let uses_dead = |compiled: &Compiled| compiled.links.used().any(|link| dead.contains(&link.program.id));
         self.cache.plans.retain(|plan| plan.last_used + age > frame && !uses_dead(&plan.compiled));
         if let Some(engine) = &mut self.engine {
             dead.iter().for_each(|&id| engine.objects.forget_program(id));
