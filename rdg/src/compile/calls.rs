@@ -1,6 +1,6 @@
 //! The barrier calls before and after each batch. Barriers on neighbouring ranges are joined where those form one.
 
-use super::timetable::{Batch, Timetable};
+use super::timetable::Batches;
 use super::{Barrier, Extent, Packed, Part};
 use crate::plan::Hazard;
 
@@ -8,9 +8,7 @@ pub(super) const BEFORE: usize = 0;
 pub(super) const AFTER: usize = 1;
 
 pub(super) struct Calls<'a> {
-    batches: &'a mut [Batch],
-    /// The batches of a queue.
-    levels: usize,
+    pub batches: &'a mut Batches,
     pub barriers: Vec<Barrier>,
     cells: &'a [Part],
     pub extents: Vec<Extent>,
@@ -19,7 +17,7 @@ pub(super) struct Calls<'a> {
 impl<'a> Calls<'a> {
     /// It uses the memory of `barriers` and `extents`.
     pub fn new(
-        timetable: &'a mut Timetable,
+        batches: &'a mut Batches,
         cells: &'a [Part],
         mut barriers: Vec<Barrier>,
         mut extents: Vec<Extent>,
@@ -27,16 +25,11 @@ impl<'a> Calls<'a> {
         barriers.clear();
         barriers.push(Barrier::full(Hazard::Forced));
         extents.clear();
-        Calls { levels: timetable.index(1, 0), batches: &mut timetable.batches, barriers, cells, extents }
-    }
-
-    #[inline]
-    pub fn batch(&self, queue: usize, level: u32) -> usize {
-        queue * self.levels + level as usize
+        Calls { batches, barriers, cells, extents }
     }
 
     pub fn is_empty(&self, batch: usize, side: usize) -> bool {
-        self.batches[batch].calls[side] == 0
+        self.batches.list[batch].calls[side] == 0
     }
 
     /// What a barrier names to be on `extent`.
@@ -47,7 +40,7 @@ impl<'a> Calls<'a> {
 
     #[inline(always)]
     pub fn push(&mut self, batch: usize, side: usize, barrier: Barrier) {
-        let last = std::mem::replace(&mut self.batches[batch].calls[side], self.barriers.len() as u32);
+        let last = std::mem::replace(&mut self.batches.list[batch].calls[side], self.barriers.len() as u32);
         self.barriers.push(barrier.after(last));
     }
 
@@ -62,7 +55,7 @@ impl<'a> Calls<'a> {
     #[inline(never)]
     fn join_last(&mut self, batch: usize, side: usize) {
         loop {
-            let new = self.barriers[self.batches[batch].calls[side] as usize];
+            let new = self.barriers[self.batches.list[batch].calls[side] as usize];
             let last = self.barriers[new.previous()];
             let [Some(mut both), Some(next)] = [last, new].map(|each| Extent::of(&each, self.cells, &self.extents))
             else {
@@ -75,7 +68,7 @@ impl<'a> Calls<'a> {
                 Some(own) => *own = both,
                 None => self.barriers[new.previous()].target = self.target(both),
             }
-            self.batches[batch].calls[side] = new.previous() as u32;
+            self.batches.list[batch].calls[side] = new.previous() as u32;
         }
     }
 
@@ -88,7 +81,7 @@ impl<'a> Calls<'a> {
         extent: Extent,
     ) {
         let [last_release, last] = [(after, AFTER), (before, BEFORE)]
-            .map(|(batch, side)| self.barriers[self.batches[batch].calls[side] as usize]);
+            .map(|(batch, side)| self.barriers[self.batches.list[batch].calls[side] as usize]);
         let is_pair = last_release.target == last.target && last_release.is_like(&release) && last.is_like(&acquire);
         if !(is_pair && self.own_extent(&last).is_some_and(|both| both.join(&extent))) {
             let target = self.target(extent);

@@ -72,7 +72,7 @@ impl Frame<'_> {
         let (mut position, mut rest) = (0, &order[..]);
         while let Some(&first) = rest.first() {
             placer.queue = placer.passes[first as usize].queue;
-            placer.first_batch = placer.timetable.index(placer.queue as usize, 0);
+            placer.first_batch = placer.timetable.batches.index(placer.queue as usize, 0);
             let other = |&pass: &u32| placer.passes[pass as usize].queue != placer.queue;
             let length = is_async.then(|| rest.iter().position(other)).flatten().unwrap_or(rest.len());
             let members = rest.split_off(..length).expect("it is a part of the rest");
@@ -156,7 +156,7 @@ impl Placer<'_> {
             level = host.level();
         } else {
             let batch = self.first_batch + level as usize;
-            self.timetable.batches[batch].groups += 1;
+            self.timetable.batches.list[batch].groups += 1;
         }
         self.passes[index as usize].level = level;
         let (now, tracks) = (Time::new(level, index), &mut *self.tracks);

@@ -34,7 +34,6 @@ struct Reservation {
 struct Floor {
     heap: Heap,
     tile: u64,
-
     /// By species.
     shapes: Vec<Shape>,
 }
@@ -91,7 +90,6 @@ impl Tiler {
             sweep(blocks, levels, next, tile, free, |index, _, _| Some(reserved[index].tiles))?
         };
         // A heap is freed once no frame needs half of it, which a small frame must not prevent by spreading out.
-
         (3 * peak >= heap.size || 2 * size < heap.size).then_some(Heap { size, ..*heap })
     }
 }
@@ -184,7 +182,6 @@ impl Floor {
         let (species, length) = (block.species as usize, block.needs.size.div_ceil(self.tile).try_into().ok()?);
         let shape = Shape { haunts: 0, cover: Mask::MAX >> Mask::BITS.checked_sub(length)?, length };
         room(&mut self.shapes, species + 1, Shape::default())[species] = shape;
-
         Some(shape)
     }
 

@@ -20,6 +20,20 @@ pub(super) struct Batch {
     pub calls: [u32; 2],
 }
 
+/// By queue, then level.
+#[derive(Default)]
+pub(super) struct Batches {
+    pub list: Vec<Batch>,
+    levels: usize,
+}
+
+impl Batches {
+    #[inline]
+    pub fn index(&self, queue: usize, level: u32) -> usize {
+        queue * self.levels + level as usize
+    }
+}
+
 /// A level of one queue that waits for a level of another.
 #[derive(Clone, Copy)]
 struct Wait {
@@ -37,9 +51,7 @@ struct Stretch {
 
 #[derive(Default)]
 pub(super) struct Timetable {
-    /// By queue, then level.
-    pub batches: Vec<Batch>,
-    levels: usize,
+    pub batches: Batches,
     /// The level of the frame's first barrier.
     pub opening: u32,
     /// By queue, its last level.
@@ -56,15 +68,9 @@ pub(super) struct Timetable {
 
 impl Timetable {
     pub fn reset(&mut self, passes: usize, is_async: bool) {
-        (self.levels, self.top) = (passes + 2, [0; 3]);
-        refill(&mut self.batches, self.levels * if is_async { 3 } else { 1 }, Batch::default());
+        (self.batches.levels, self.top) = (passes + 2, [0; 3]);
+        refill(&mut self.batches.list, (passes + 2) * if is_async { 3 } else { 1 }, Batch::default());
         self.waits.as_flattened_mut().iter_mut().for_each(Vec::clear);
-    }
-
-    /// Of a batch.
-    #[inline]
-    pub fn index(&self, queue: usize, level: u32) -> usize {
-        queue * self.levels + level as usize
     }
 
     #[inline]
@@ -124,7 +130,7 @@ impl Timetable {
     /// Whether a queue has passes at a level, or ends there.
     #[inline]
     fn has_batch(&self, queue: usize, level: u32) -> bool {
-        self.batches[self.index(queue, level)].groups > 0 || level == self.top[queue]
+        self.batches.list[self.batches.index(queue, level)].groups > 0 || level == self.top[queue]
     }
 
     /// The levels of the graphics queue that an asynchronous batch may overlap: from just after the one that its queue
@@ -173,10 +179,11 @@ impl Frame<'_> {
         out.submissions.clear();
         for stretch @ &Stretch { queue, start, end } in &timetable.stretches {
             let (first, waits) = (count, timetable.waits_of(stretch));
-            let batches = &mut timetable.batches[queue * timetable.levels..][start as usize..end as usize];
+            let own = timetable.batches.index(queue, start)..timetable.batches.index(queue, end);
             // With no work between them, the call after a batch and the one before the next are one.
             let mut closing = None;
-            for (level, Batch { groups, calls: [before, after] }) in (start..end).zip(batches) {
+            for (level, Batch { groups, calls: [before, after] }) in (start..end).zip(&mut timetable.batches.list[own])
+            {
                 if let Some((_, earlier)) = closing.take_if(|_| *groups | *before | *after > 0) {
                     *before = join_calls(&mut out.barriers, *before, earlier);
                 }
@@ -194,11 +201,12 @@ impl Frame<'_> {
             let (after_host, queue) = (queue == GRAPHICS && timetable.gate == Some(start), Queue::ALL[queue]);
             out.submissions.push(Submission { queue, waits, after_host, steps: Span::new(first, count) });
         }
-        let (levels, batches) = (timetable.levels, &mut timetable.batches[..]);
+        let batches = &mut timetable.batches;
         for (_, pass) in
             out.passes.iter().enumerate().filter(|(index, pass)| pass.leader as usize == *index && pass.runs())
         {
-            let next = &mut batches[pass.queue as usize * levels + pass.level as usize].groups;
+            let batch = batches.index(pass.queue as usize, pass.level);
+            let next = &mut batches.list[batch].groups;
             steps[*next as usize] =
                 Step::Group { level: pass.level, leader: pass.leader, is_alone: pass.follower == NONE };
             *next += 1;

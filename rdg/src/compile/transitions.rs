@@ -33,7 +33,7 @@ impl Frame<'_> {
         let (barriers, extents) = (std::mem::take(&mut self.out.barriers), std::mem::take(&mut self.out.extents));
         let (decl, out, families) = (self.decl, &*self.out, self.profile.families.map(|family| family.unwrap_or(0)));
         let opening = timetable.opening as usize;
-        let calls = Calls::new(timetable, &out.cells, barriers, extents);
+        let calls = Calls::new(&mut timetable.batches, &out.cells, barriers, extents);
         let mut walk = Walk { decl, out, blocks: &out.blocks, calls, opening, families };
         walk.open();
         if self.options.full_barriers {
@@ -79,7 +79,7 @@ impl Walk<'_> {
     fn force(&mut self) {
         let times = self.out.passes.iter().filter(|pass| pass.runs()).map(|pass| (pass.queue, pass.level));
         for (queue, level) in times.chain([(Queue::Graphics, self.out.closing)]) {
-            self.open_fully(self.calls.batch(queue as usize, level), Barrier::full(Hazard::Forced));
+            self.open_fully(self.calls.batches.index(queue as usize, level), Barrier::full(Hazard::Forced));
         }
     }
 
@@ -89,7 +89,7 @@ impl Walk<'_> {
         for &(earlier, later) in &self.decl.edges {
             let [from, to] = [earlier, later].map(|pass| &self.out.passes[pass as usize]);
             if from.runs() && to.runs() && from.queue == to.queue {
-                let batch = self.calls.batch(to.queue as usize, to.level);
+                let batch = self.calls.batches.index(to.queue as usize, to.level);
                 self.open_fully(batch, Barrier { earlier, later, ..Barrier::full(Hazard::Order) });
             }
         }
@@ -161,7 +161,7 @@ impl Walk<'_> {
     }
 
     fn batch(&self, state: Packed, time: Time) -> usize {
-        self.calls.batch(state.queue_index(), time.level())
+        self.calls.batches.index(state.queue_index(), time.level())
     }
 
     #[inline(always)]
