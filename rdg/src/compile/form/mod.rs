@@ -24,7 +24,7 @@ use key::{Declared, Key};
 
 /// All are forgotten when there are this many.
 const MAX_FORMS: usize = 8192;
-const HINT_BITS: u32 = 10;
+const HINT_BITS: u32 = 12;
 
 /// What most frames read of it is in the record itself, and in the order of reading.
 #[derive(Default)]
