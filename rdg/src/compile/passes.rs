@@ -8,7 +8,7 @@ use super::form::{Form, Forms};
 use super::links::Catalogue;
 use super::{Frame, KEPT, Pass, Traits, Use, room};
 use crate::error::Result;
-use crate::graph::{Binding, NONE, PassDecl, Span};
+use crate::graph::{Binding, NONE, Span};
 
 impl Frame<'_> {
     #[inline(never)]
@@ -32,7 +32,7 @@ impl Frame<'_> {
             is_tangled: false,
         };
         let start = lister.list_all(forms, &mut passes, &constants)?;
-        let end = lister.list(decl.passes.len(), &forms.handovers, &decl.bindings, start, 0)?;
+        let end = lister.list::<false>(decl.passes.len(), &forms.handovers, &decl.bindings, start)?;
         lister.uses.truncate(end as usize);
         (self.out.uses, self.out.passes, self.out.handovers) = (lister.uses, passes, Span { start, end });
         Ok(())
@@ -45,82 +45,64 @@ impl Lister<'_> {
     fn list_all(&mut self, forms: &Forms, passes: &mut [Pass], constants: &Constants) -> Result<u32> {
         let mut start = 0;
         for (form, run) in forms.runs() {
-            start = if run.len() == 1 {
-                let declared = std::slice::from_ref(&self.decl.passes[run.start]);
-                form.binds.iter().try_for_each(|bind| constants.add(bind, declared, self.out))?;
-                self.list_pass(run.start, form, passes, start, 0)?
-            } else {
-                self.list_run(form, run, passes, constants, start)?
+            start = match run.len() {
+                1 => self.list_run::<false>(form, run.start..run.start + 1, passes, constants, start)?,
+                _ => self.list_long_run(form, run, passes, constants, start)?,
             };
         }
         Ok(start)
     }
 
-    /// Lists passes that have one form, with their uses from `start` on. Returns the end of those.
+    /// Keeps the loops over a run out of the code for single passes.
     #[inline(never)]
-    fn list_run(
-        &mut self,
-        form: &Form,
-        mut run: Range<usize>,
-        passes: &mut [Pass],
-        constants: &Constants,
-        mut start: u32,
-    ) -> Result<u32> {
-        form.binds.iter().try_for_each(|bind| constants.add(bind, &self.decl.passes[run.clone()], self.out))?;
-        while let Err((pass, taken)) = self.list_plain(form, run.clone(), passes, &mut start) {
-            (start, run.start) = (self.list_pass(pass, form, passes, start, taken)?, pass + 1);
-        }
-        Ok(start)
-    }
-
-    /// Does so until a use needs a closer look. Then it returns that pass, and how many of its uses it has taken.
-    #[inline(never)]
-    fn list_plain(
+    fn list_long_run(
         &mut self,
         form: &Form,
         run: Range<usize>,
         passes: &mut [Pass],
-        start: &mut u32,
-    ) -> Result<(), (usize, usize)> {
-        let (templates, bindings, cells) = (&form.uses[..], &self.decl.bindings[..], &mut *self.cells);
-        let (mut uses, declared) = (&mut self.uses[*start as usize..], &self.decl.passes[run.clone()]);
-        for (index, (declared, pass)) in run.clone().zip(declared.iter().zip(&mut passes[run])) {
-            let (bindings, mut end) = (&bindings[declared.first_binding as usize..], *start);
-            for (template, each) in templates.iter().zip(uses.split_off_mut(..templates.len()).expect("there is room"))
-            {
-                let cell = bindings[template.cell as usize].resource;
-                if !cells[cell as usize].try_take::<true>(template.traits, *start, end + 1) {
-                    return Err((index, (end - *start) as usize));
-                }
-                copy(template, each);
-                (each.cell, end) = (cell, end + 1);
-            }
-            pass.begin(index, declared, form, Span { start: *start, end });
-            *start = end;
+        constants: &Constants,
+        start: u32,
+    ) -> Result<u32> {
+        self.list_run::<true>(form, run, passes, constants, start)
+    }
+
+    /// Lists passes that have one form, with their uses from `start` on. Returns the end of those. `RUN` says that
+    /// they are several.
+    #[inline(always)]
+    fn list_run<const RUN: bool>(
+        &mut self,
+        form: &Form,
+        run: Range<usize>,
+        passes: &mut [Pass],
+        constants: &Constants,
+        mut start: u32,
+    ) -> Result<u32> {
+        let (first, declared, passes) = (run.start, &self.decl.passes[run.clone()], &mut passes[run]);
+        for bind in &form.binds {
+            constants.add(bind, declared, self.out)?;
         }
-        Ok(())
+        for (index, (declared, pass)) in declared.iter().zip(passes).enumerate() {
+            let end =
+                self.list::<RUN>(first + index, form, &self.decl.bindings[declared.first_binding as usize..], start)?;
+            (pass.uses, pass.queue, pass.draws) = (Span { start, end }, form.queue, form.draws);
+            (pass.needed_by, pass.leader, pass.follower) =
+                (if declared.never_cull { KEPT } else { NONE }, (first + index) as u32, NONE);
+            start = end;
+        }
+        Ok(start)
     }
 
+    /// Lists the uses of a pass from `start` on, or past the last pass those of the hand-overs. Returns their end.
     #[inline(always)]
-    fn list_pass(&mut self, index: usize, form: &Form, passes: &mut [Pass], start: u32, taken: usize) -> Result<u32> {
-        let declared = &self.decl.passes[index];
-        let end = self.list(index, form, &self.decl.bindings[declared.first_binding as usize..], start, taken)?;
-        passes[index].begin(index, declared, form, Span { start, end });
-        Ok(end)
-    }
-
-    /// Lists the uses of a pass, or past the last pass those of the hand-overs. They begin at `start`, and some may
-    /// have been `taken`. Returns their end.
-    #[inline(always)]
-    fn list(&mut self, pass: usize, form: &Form, bindings: &[Binding], start: u32, taken: usize) -> Result<u32> {
-        let mut end = start + taken as u32;
-        for (place, template) in form.uses.iter().enumerate().skip(taken) {
+    fn list<const RUN: bool>(&mut self, pass: usize, form: &Form, bindings: &[Binding], start: u32) -> Result<u32> {
+        let mut end = start;
+        for (place, template) in form.uses.iter().enumerate() {
             let binding = &bindings[template.cell as usize];
             let each = &mut self.uses[end as usize];
             copy(template, each);
             (each.cell, end) = (binding.resource, end + 1);
             // Most uses are a pass's only one of a whole resource, and only read what is there or write.
-            if !self.cells[binding.resource as usize].try_take::<false>(template.traits, start, end) {
+            if !self.cells[binding.resource as usize].try_take::<RUN>(template.traits, start, end) {
                 (self.pass, self.start, self.written) = (pass, start, end as usize);
                 end = self.look_closer(template, form.ranges[place].shifted(binding.range.start), binding.resource)?;
             }
@@ -151,15 +133,6 @@ impl Lister<'_> {
             self.follow(index)?;
         }
         Ok(self.written as u32)
-    }
-}
-
-impl Pass {
-    #[inline(always)]
-    fn begin(&mut self, index: usize, declared: &PassDecl, form: &Form, uses: Span) {
-        (self.uses, self.queue, self.draws) = (uses, form.queue, form.draws);
-        (self.needed_by, self.leader, self.follower) =
-            (if declared.never_cull { KEPT } else { NONE }, index as u32, NONE);
     }
 }
 
