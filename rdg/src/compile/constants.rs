@@ -29,25 +29,25 @@ impl Bind {
 /// Lays out one command's constants after another.
 pub(super) struct Constants<'a> {
     commands: &'a [Code],
+    links: &'a mut Catalogue,
     /// One less than their alignment.
     mask: u32,
 }
 
 impl<'a> Constants<'a> {
-    pub fn new(commands: &'a [Code], links: &Catalogue, alignment: u32, out: &mut Compiled) -> Self {
+    pub fn new(commands: &'a [Code], links: &'a mut Catalogue, alignment: u32, out: &mut Compiled) -> Self {
         out.constants.clear();
         out.addresses.clear();
         out.constant_bytes = 0;
         room(&mut out.lowered, commands.len(), Lowered::Attach(Load::Load, Store::None));
-        out.links.begin(links);
-        Constants { commands, mask: alignment - 1 }
+        links.begin(&mut out.links);
+        Constants { commands, links, mask: alignment - 1 }
     }
 
     /// Takes the same command of each pass of a run.
     #[inline(always)]
-    pub fn add(&self, bind: &Bind, run: &[PassDecl], out: &mut Compiled) -> Result<(), Problem> {
-        let (link, start) = (bind.link, out.constant_bytes);
-        out.links.note_use(link);
+    pub fn add(&mut self, bind: &Bind, run: &[PassDecl], out: &mut Compiled) -> Result<(), Problem> {
+        let (link, start) = (self.links.place(bind.link, &mut out.links), out.constant_bytes);
         let stride = (bind.bytes + self.mask) & !self.mask;
         let end = u64::from(start) + u64::from(stride) * run.len() as u64;
         Problem::within("the size of a frame's constants", end, 1u64 << 30)?;

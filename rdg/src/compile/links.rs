@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::refill;
-
+use crate::graph::NONE;
 use crate::shader::Link;
 
 /// All that forms refer to.
@@ -13,13 +13,15 @@ use crate::shader::Link;
 pub(super) struct Catalogue {
     list: Arc<Vec<Arc<Link>>>,
     by_address: FxHashMap<usize, u32>,
+    /// The place of each among the present frame's, if it has one.
+    places: Vec<u32>,
 }
 
 /// Those of one frame. It shares the whole catalogue, as a reference to each link would cost two atomic operations.
 #[derive(Debug, Default)]
 pub(crate) struct Links {
     all: Arc<Vec<Arc<Link>>>,
-    is_used: Vec<bool>,
+    used: Vec<u32>,
 }
 
 impl Catalogue {
@@ -29,33 +31,41 @@ impl Catalogue {
             self.list.len() as u32 - 1
         })
     }
-}
 
-impl Links {
-    /// Starts those of a frame, whose own have all been interned.
-    pub(super) fn begin(&mut self, catalogue: &Catalogue) {
-        refill(&mut self.is_used, catalogue.list.len(), false);
-        if !Arc::ptr_eq(&self.all, &catalogue.list) {
-            self.all = catalogue.list.clone();
+    /// Starts the links of a frame, whose own have all been interned.
+    pub fn begin(&mut self, frame: &mut Links) {
+        refill(&mut self.places, self.list.len(), NONE);
+        frame.used.clear();
+        if !Arc::ptr_eq(&frame.all, &self.list) {
+            frame.all = self.list.clone();
         }
     }
 
+    /// Gives an interned link a place among the frame's, unless it has one.
     #[inline(always)]
-    pub(super) fn note_use(&mut self, place: u32) {
-        self.is_used[place as usize] = true;
+    pub fn place(&mut self, link: u32, frame: &mut Links) -> u32 {
+        let place = &mut self.places[link as usize];
+        if *place == NONE {
+            *place = frame.used.len() as u32;
+            frame.used.push(link);
+        }
+        *place
     }
+}
 
+impl Links {
     #[inline]
     pub fn get(&self, place: usize) -> &Link {
-        &self.all[place]
+        &self.all[self.used[place] as usize]
     }
 
-    /// Each of the catalogue, if the frame uses it.
-    pub fn by_place(&self) -> impl ExactSizeIterator<Item = Option<&Link>> {
-        self.all.iter().zip(&self.is_used).map(|(link, is_used)| is_used.then_some(&**link))
+    /// Lets go of the rest of the catalogue.
+    pub fn detach(&mut self) {
+        self.all = Arc::new(self.used.iter().map(|&link| self.all[link as usize].clone()).collect());
+        self.used = (0..self.all.len() as u32).collect();
     }
 
-    pub fn used(&self) -> impl Iterator<Item = &Link> {
-        self.by_place().flatten()
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Link> {
+        (0..self.used.len()).map(|place| self.get(place))
     }
 }

@@ -138,7 +138,7 @@ impl Compiler {
         frame.list_resources(&mut scratch.kinds)?;
         frame.find_forms(&mut scratch.forms, &mut scratch.links, programs, statics)?;
         frame.split_into_cells(&scratch.forms, &mut scratch.cuts)?;
-        frame.list_passes(&scratch.forms, &mut scratch.contents, &scratch.links)?;
+        frame.list_passes(&scratch.forms, &mut scratch.contents, &mut scratch.links)?;
         frame.cull(&scratch.forms, &mut scratch.needed);
         frame.order(&mut scratch.schedule.order)?;
         for &budget in schedule::Budget::attempts(at_hand) {

@@ -12,14 +12,14 @@ use crate::graph::{Binding, NONE, Span};
 
 impl Frame<'_> {
     #[inline(never)]
-    pub(super) fn list_passes(&mut self, forms: &Forms, cells: &mut Vec<Cell>, links: &Catalogue) -> Result<()> {
+    pub(super) fn list_passes(&mut self, forms: &Forms, cells: &mut Vec<Cell>, links: &mut Catalogue) -> Result<()> {
         let decl = self.decl;
         self.enter_contents(cells);
         let (mut passes, mut uses) = (std::mem::take(&mut self.out.passes), std::mem::take(&mut self.out.uses));
         passes.resize(decl.passes.len(), Pass::default());
         room(&mut uses, forms.uses, Use::NONE);
         self.out.merges.clear();
-        let constants = Constants::new(&decl.commands, links, self.profile.limits.uniform_alignment, self.out);
+        let mut constants = Constants::new(&decl.commands, links, self.profile.limits.uniform_alignment, self.out);
         let mut lister = Lister {
             decl,
             out: self.out,
@@ -31,7 +31,7 @@ impl Frame<'_> {
             room: forms.uses,
             is_tangled: false,
         };
-        let start = lister.list_all(forms, &mut passes, &constants)?;
+        let start = lister.list_all(forms, &mut passes, &mut constants)?;
         let end = lister.list::<false>(decl.passes.len(), &forms.handovers, &decl.bindings, start)?;
         lister.uses.truncate(end as usize);
         (self.out.uses, self.out.passes, self.out.handovers) = (lister.uses, passes, Span { start, end });
@@ -42,7 +42,7 @@ impl Frame<'_> {
 impl Lister<'_> {
     /// Returns the end of their uses.
     #[inline(never)]
-    fn list_all(&mut self, forms: &Forms, passes: &mut [Pass], constants: &Constants) -> Result<u32> {
+    fn list_all(&mut self, forms: &Forms, passes: &mut [Pass], constants: &mut Constants) -> Result<u32> {
         let mut start = 0;
         for (form, run) in forms.runs() {
             start = match run.len() {
@@ -60,7 +60,7 @@ impl Lister<'_> {
         form: &Form,
         run: Range<usize>,
         passes: &mut [Pass],
-        constants: &Constants,
+        constants: &mut Constants,
         start: u32,
     ) -> Result<u32> {
         self.list_run::<true>(form, run, passes, constants, start)
@@ -74,7 +74,7 @@ impl Lister<'_> {
         form: &Form,
         run: Range<usize>,
         passes: &mut [Pass],
-        constants: &Constants,
+        constants: &mut Constants,
         mut start: u32,
     ) -> Result<u32> {
         let (first, declared, passes) = (run.start, &self.decl.passes[run.clone()], &mut passes[run]);

@@ -180,7 +180,8 @@ impl Frame<'_> {
         for stretch @ &Stretch { queue, start, end } in &timetable.stretches {
             let (first, waits) = (count, timetable.waits_of(stretch));
             let own = timetable.batches.index(queue, start)..timetable.batches.index(queue, end);
-            // With no work between them, the call after a batch and the one before the next are one.
+            // With no work between them, the call after a batch and the one before the next are one. An empty level
+            // is no batch.
             let mut closing = None;
             for (level, Batch { groups, calls: [before, after] }) in (start..end).zip(&mut timetable.batches.list[own])
             {

@@ -113,8 +113,9 @@ impl Session {
         let (dead, frame) = (self.compiler.programs.sweep(), self.stats.frames);
         if !dead.is_empty() {
             self.compiler.forget_forms();
+            self.cache.plans.iter_mut().for_each(|plan| plan.compiled.links.detach());
         }
-        let uses_dead = |compiled: &Compiled| compiled.links.used().any(|link| dead.contains(&link.program.id));
+        let uses_dead = |compiled: &Compiled| compiled.links.iter().any(|link| dead.contains(&link.program.id));
         self.cache.plans.retain(|plan| plan.last_used + age > frame && !uses_dead(&plan.compiled));
         if let Some(engine) = &mut self.engine {
             dead.iter().for_each(|&id| engine.objects.forget_program(id));

@@ -217,7 +217,7 @@ impl Declaration {
     pub fn bind(&mut self, Resource { mut words, graph }: Resource) -> u32 {
         if graph != self.id {
             std::hint::cold_path();
-            words.mark(if graph == 0 { Marks::STATIC } else { Marks::FOREIGN });
+            words.mark(if graph == 0 { Marks::empty() } else { Marks::FOREIGN });
         }
         self.bindings.push(words.get());
         self.bindings.len() as u32 - 1

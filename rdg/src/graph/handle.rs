@@ -16,7 +16,7 @@ pub struct PassId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resource {
     pub(crate) words: Words,
-    /// The graph that made the handle; 0 for a static resource, which any graph may use.
+    /// The graph that made the handle; 0 for a static resource, which any graph may use, and for an upload.
     pub(crate) graph: u32,
 }
 

@@ -21,7 +21,7 @@ use crate::error::{Problem, Result};
 use crate::graph::{Command, Declaration, Sampler, Span};
 use crate::model::{Desc, Layout, Range, TextureKind, Usage};
 use crate::plan::{Origin, PassKind};
-use crate::shader::{Link, ViewKind};
+use crate::shader::ViewKind;
 
 /// The objects that all plans share.
 pub(crate) struct Objects {
@@ -84,23 +84,18 @@ impl Objects {
         Ok(Physical { homes, images, buffers, programs: self.load_programs(decl, compiled)?, download_bytes })
     }
 
-    fn load(&mut self, link: &Link) -> Result<Arc<Loaded>> {
-        let table =
-            if link.program.table.is_some() { self.table()?.layout.raw } else { vk::DescriptorSetLayout::null() };
-        Ok(match self.programs.entry(link.program.id) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(place) => {
-                let cache = self.cache.as_ref().map_or(vk::PipelineCache::null(), |cache| cache.handle.raw);
-                place.insert(Arc::new(Loaded::new(&self.device, link, cache, table)?)).clone()
-            }
-        })
-    }
-
-    fn load_programs(&mut self, decl: &Declaration, compiled: &Compiled) -> Result<Vec<Option<Arc<Loaded>>>> {
-        let (known, links) = (self.programs.len(), compiled.links.by_place());
-        let mut programs = Vec::with_capacity(links.len());
-        for link in links {
-            programs.push(link.map(|link| self.load(link)).transpose()?);
+    fn load_programs(&mut self, decl: &Declaration, compiled: &Compiled) -> Result<Vec<Arc<Loaded>>> {
+        let (known, mut programs) = (self.programs.len(), Vec::with_capacity(compiled.links.iter().len()));
+        for link in compiled.links.iter() {
+            let table =
+                if link.program.table.is_some() { self.table()?.layout.raw } else { vk::DescriptorSetLayout::null() };
+            programs.push(match self.programs.entry(link.program.id) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(place) => {
+                    let cache = self.cache.as_ref().map_or(vk::PipelineCache::null(), |cache| cache.handle.raw);
+                    place.insert(Arc::new(Loaded::new(&self.device, link, cache, table)?)).clone()
+                }
+            });
         }
         // Recording would make these pipelines as it met them, but one at a time.
         if self.programs.len() > known + 1 {
@@ -114,7 +109,7 @@ impl Objects {
                     .filter(|&command| matches!(decl.commands[command].get(), Command::Bind { .. }))
                 {
                     let link = compiled.link_of(command).0;
-                    wanted.extend(programs[link].as_ref().map(|program| ((link, framing), program)));
+                    wanted.insert((link, framing), &programs[link]);
                 }
             }
             wanted.into_par_iter().try_for_each(|((_, framing), program)| program.pipeline(framing).map(drop))?;

@@ -40,7 +40,6 @@ pub(super) struct Recorder<'a> {
     pub pipeline: vk::Pipeline,
     /// The viewport that was last set, if it is known.
     pub viewport: Option<Rect>,
-
     timed: bool,
 }
 

@@ -39,8 +39,8 @@ pub(super) struct Physical {
     pub images: Vec<Arc<Image>>,
     /// By heap.
     pub buffers: SmallVec<[Option<Arc<Buffer>>; 4]>,
-    /// By link, if the plan uses it.
-    pub programs: Vec<Option<Arc<Loaded>>>,
+    /// By link.
+    pub programs: Vec<Arc<Loaded>>,
     pub download_bytes: u64,
 }
 
@@ -100,7 +100,7 @@ impl Scene<'_> {
     /// The program of a `Bind` command.
     #[inline]
     pub fn loaded(&self, command: usize) -> &Loaded {
-        self.physical.programs[self.compiled.link_of(command).0].as_ref().expect("the plan uses its link")
+        &self.physical.programs[self.compiled.link_of(command).0]
     }
 
     #[inline]

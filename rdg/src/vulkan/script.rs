@@ -1,5 +1,8 @@
 //! Some steps of a plan, with all their Vulkan objects looked up. To record them again then costs little more than the
-//! calls themselves, since a script lasts for as long as the plan and its imports do.
+//! calls themselves.
+//!
+//! A script holds for as long as its commands could be replayed, but for baked words: while the segment, its imports,
+//! the heaps and the slot's buffers stay the same.
 
 use ash::vk;
 

@@ -138,7 +138,7 @@ impl Segments {
         self.rotating.clear();
         self.pushes.clear();
         self.pushed.clear();
-        if compiled.links.used().all(|link| link.push_bytes == 0) {
+        if compiled.links.iter().all(|link| link.push_bytes == 0) {
             return;
         }
         for pass in 0..decl.passes.len() {

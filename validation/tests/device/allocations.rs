@@ -131,3 +131,27 @@ fn a_new_size_every_frame_keeps_the_compiler_bounded() {
     let [early, late] = [0..20_000, 20_000..40_000].map(|sizes| sizes.map(&mut held).max().unwrap());
     assert_flat(&[early], &[late]);
 }
+
+#[test]
+fn a_plan_that_stays_lets_go_of_other_pipelines_that_are_dropped() {
+    let source = "#version 460\nwriteonly buffer T { uint at; } target; void main() { target.at = 1; }";
+    let shader = rdg_shaders::glsl(rdg::Stage::Compute, source).unwrap();
+    let new = || rdg::ComputePipeline::new(&rdg::Shader::new("one", shader.words()).unwrap()).unwrap();
+    let (mut planner, kept) = (rdg::Planner::new(rdg::Profile::simulated(1)), [new()]);
+    let mut run = |pipelines: &[rdg::ComputePipeline]| {
+        let mut graph = planner.graph();
+        let word = graph.buffer("word", 4);
+        for pipeline in pipelines {
+            graph.compute("write").never_cull().dispatch(pipeline, Target { target: word.overwrite() }, [1; 3]);
+        }
+        graph.execute().unwrap();
+    };
+    let before = HEAP.get().1;
+    let many: Vec<_> = (0..200).map(|_| new()).collect();
+    let theirs = HEAP.get().1 - before;
+    many.chunks(1).chain([&kept[..]]).for_each(&mut run);
+    drop(many);
+    (0..40).for_each(|_| run(&kept));
+    assert!(HEAP.get().1 - before < theirs / 2, "{} bytes are left of {theirs}", HEAP.get().1 - before);
+    assert_eq!((planner.stats().compiles, planner.last_plan().unwrap().passes[0].uses.len()), (201, 1));
+}

@@ -199,6 +199,77 @@ fn frames_that_alternate_are_all_replayed() {
 }
 
 #[test]
+fn a_plan_outlasts_the_static_textures_and_pipelines_that_it_does_not_use() {
+    let (mut runtime, kept) = (rdg_validation::runtime(), adder());
+    let run = |runtime: &mut Runtime, adder: &rdg::ComputePipeline| {
+        let words = frame(runtime, |graph| {
+            let words = graph.buffer_from("words", &[1u32]);
+            let sum = add(graph, adder, words, 2);
+            graph.read_back(sum)
+        });
+        assert_eq!(words, [3]);
+    };
+    let other = (runtime.static_texture("other", TextureDesc::d2(1, 1, Format::R32U), &[0u32]).unwrap(), adder());
+    run(&mut runtime, &other.1);
+    run(&mut runtime, &kept);
+    let compiles = runtime.stats().compiles;
+    drop(other);
+    (0..40).for_each(|_| run(&mut runtime, &kept));
+    assert_eq!(runtime.stats().compiles, compiles);
+}
+
+#[test]
+fn what_is_recorded_again_follows_its_imports_buffers_and_failures() {
+    #[derive(Params)]
+    struct Other {
+        other: u32,
+    }
+    let sum = fullscreen(
+        "layout(push_constant) uniform P { uint value; }; layout(set = 1, binding = 0) uniform C { uint other; };
+        layout(location = 0) out uint color; void main() { color = value + other; }",
+        Default::default(),
+    );
+    let desc = TextureDesc::d2(2, 1, Format::R32U);
+    // The last ring has more images than a segment has recordings.
+    for (images, timing) in [(1, false), (3, true), (11, false)] {
+        let (mut runtime, mut pending) = (rdg_validation::runtime(), Vec::new());
+        runtime.options().timing = timing;
+        let mut ring: Vec<_> = (0..images).map(|_| runtime.device().texture("ring", desc).unwrap()).collect();
+        for number in 0..120u32 {
+            let image = &mut ring[number as usize % images];
+            if number % 37 == 36 {
+                *image = runtime.device().texture("ring", desc).unwrap();
+            }
+            let mut graph = runtime.graph();
+            if number % 29 == 28 {
+                let large = graph.buffer_from("large", &vec![0u32; 20_000 * number as usize]);
+                _ = graph.read_back(large);
+            }
+            let (target, samples) = (graph.import(image), graph.texture("samples", TextureDesc { samples: 4, ..desc }));
+            let stencil = graph.texture("stencil", TextureDesc::d2(2, 1, Format::D32S8));
+            graph.raster("resolve").color(samples.cleared([number / 2; 4]).resolve_to(target));
+            let mut pass = graph.raster("paint");
+            pass.color(target).stencil(stencil.cleared((0.0, number))).viewport(Rect {
+                x: 0,
+                y: 0,
+                width: 1,
+                height: 1,
+            });
+            pass.fullscreen(&sum, (Value { value: number / 3 }, Other { other: 1000 * number }));
+            let fails = number % 13 == 12;
+            graph.compute("closure").never_cull().run(move |_| if fails { Err("no".into()) } else { Ok(()) });
+            let results = (number, graph.read_back(target), graph.read_back(stencil.aspect(rdg::Aspects::STENCIL)));
+            assert_eq!(graph.execute().is_err(), fails);
+            pending.extend((!fails).then_some(results));
+        }
+        for (number, color, stencil) in pending {
+            assert_eq!(runtime.read::<u32>(color).unwrap(), [number / 3 + 1000 * number, number / 2]);
+            assert_eq!(runtime.read::<u8>(stencil).unwrap(), [number as u8; 2]);
+        }
+    }
+}
+
+#[test]
 fn a_few_closures_do_not_stop_the_rest_from_replaying() {
     let (mut runtime, adder) = (rdg_validation::runtime(), adder());
     for number in 0..8 {

@@ -72,7 +72,6 @@ pub(super) struct Forms {
     /// The places in `list` of the forms that are not remembered, and how many of those this frame has taken.
     passing: Vec<u32>,
     taken: usize,
-
     key: Key,
     /// The option under which all were made.
     async_queues: bool,
@@ -195,7 +194,8 @@ impl Frame<'_> {
             let mut run = pass..pass + 1;
             if streak >= STREAK || form.has_streaked {
                 run.end += frame.count_with_key(run.end, &form.key);
-                form.has_streaked = streak + run.len() > STREAK;
+                streak += run.len() - 1;
+                form.has_streaked = streak >= STREAK;
             }
             let is_safe = |safe: u32| {
                 safe > 0 && decl.baked[decl.baked_range(run.clone())].iter().fold(0, |all, word| all | word) <= safe
