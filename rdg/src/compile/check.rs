@@ -2,7 +2,7 @@
 
 use super::{MAX_PASSES, MAX_SCOPE_DEPTH, Targets};
 use crate::error::{Problem, Result};
-use crate::graph::{Binding, Code, Command, Counts, Declaration, NONE, Point, Rect, Work};
+use crate::graph::{Binding, ClearValue, Code, Command, Counts, Declaration, NONE, Rect, Work};
 use crate::model::{Access, Desc, Features, Layout, Limits, Profile, Stages, State, TextureDesc, TextureKind, Usage};
 use crate::shader::{Image, Intake, Link, ViewKind};
 
@@ -238,21 +238,17 @@ pub(crate) fn check_viewport(rect: Rect, [width, height]: [u32; 2]) -> Result<()
     Problem::within("the bottom edge of the viewport", rect.y.saturating_add(rect.height), height)
 }
 
-/// The bits that the baked words of a pass, and of any of its form, may have without need of [`check_baked`]. Zero
-/// if they always need it.
-pub(super) fn safe_words(decl: &Declaration, pass: usize, limits: &Limits) -> u32 {
-    let safe = |command: Command| match command {
-        Command::Direct { work: Work::Draw, .. }
-        | Command::Attach { point: Point::Color, .. }
-        | Command::Attach { baked: NONE, .. } => u32::MAX,
-        Command::Direct { work: Work::Dispatch, .. } => {
-            let least = limits.groups.into_iter().fold(u32::MAX - 1, u32::min);
-            (1 << (least + 1).ilog2()) - 1
-        }
-        Command::Direct { .. } | Command::Attach { .. } | Command::Clear { .. } | Command::Viewport { .. } => 0,
-        _ => u32::MAX,
-    };
-    decl.commands(pass).fold(u32::MAX, |all, command| all & safe(command))
+/// Whether a pass has baked words that [`are_usual`] does not answer for.
+pub(super) fn has_rare_words(decl: &Declaration, pass: usize) -> bool {
+    decl.commands(pass).any(|command| match command {
+        Command::Direct { work, .. } => !matches!(work, Work::Draw | Work::Dispatch),
+        other => matches!(other, Command::Clear { .. } | Command::Viewport { .. }),
+    })
+}
+
+/// Whether all of a frame's dispatches and cleared attachments are sure to pass [`check_baked`].
+pub(super) fn are_usual(decl: &Declaration, limits: &Limits) -> bool {
+    !decl.has_odd_depth && limits.groups.iter().all(|&most| decl.group_bits <= most)
 }
 
 /// Checks the baked words of some passes, whose structure is sound. They can change while the plan stays.
@@ -265,7 +261,7 @@ pub(crate) fn check_baked(decl: &Declaration, passes: std::ops::Range<usize>, li
     };
     let depth = |binding: u32, baked: u32| {
         let is_depth = decl.bindings[binding as usize].range.aspects.contains(crate::model::Aspects::DEPTH);
-        let legal = baked == NONE || !is_depth || (0.0..=1.0).contains(&decl.baked::<f32>(baked));
+        let legal = baked == NONE || !is_depth || decl.baked::<ClearValue>(baked).is_depth();
         Problem::unless(legal, "depth is cleared to a value from 0 to 1")
     };
     let mut indices = 0;

@@ -214,6 +214,7 @@ impl Pass<'_, '_, Compute> {
     /// Dispatches `groups` work groups. The resources among `params` are the pass's dependencies.
     #[inline(always)]
     pub fn dispatch(&mut self, pipeline: &ComputePipeline, params: impl Params, [x, y, z]: [u32; 3]) -> &mut Self {
+        self.decl().group_bits |= x | y | z;
         self.bind(pipeline, params).direct(Work::Dispatch, [x, y, z, 0, 0])
     }
 
@@ -261,6 +262,7 @@ impl Pass<'_, '_, Raster> {
         let texture = decl.bind(plane(texture));
         let resolve = resolve.map_or(NONE, |resolve| decl.bind(plane(resolve)));
         let baked = clear.map_or(NONE, |clear| decl.bake(clear));
+        decl.has_odd_depth |= point == Point::Depth && clear.is_some_and(|clear| !clear.is_depth());
         self.add(Command::Attach { point, texture, resolve, baked })
     }
 

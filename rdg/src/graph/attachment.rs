@@ -9,6 +9,14 @@ use super::{Marks, Read, Texture, Write};
 #[repr(transparent)]
 pub struct ClearValue(pub(crate) [u32; 4]);
 
+impl ClearValue {
+    /// Whether depth can be cleared to it.
+    #[inline]
+    pub(crate) fn is_depth(self) -> bool {
+        (0.0..=1.0).contains(&f32::from_bits(self.0[0]))
+    }
+}
+
 macro_rules! clear_values {
     ($($from:ty => |$value:pat_param| $bits:expr;)*) => {$(
         impl From<$from> for ClearValue {

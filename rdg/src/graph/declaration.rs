@@ -160,6 +160,10 @@ pub(crate) struct Declaration {
     pub id: u32,
     pub structure: Structure,
     pub baked: Vec<u32>,
+    /// What spares most baked words a check of their own: the bits of all dispatch sizes together, and whether a
+    /// depth attachment is cleared to something that is no depth.
+    pub group_bits: u32,
+    pub has_odd_depth: bool,
     /// The plain fields of all parameters, tightly packed.
     pub values: Vec<u8>,
 }
@@ -187,6 +191,7 @@ impl Declaration {
         self.id = NEXT_ID.fetch_add(2, Ordering::Relaxed) | 1;
         self.structure.copy_from(&Structure::default());
         self.baked.clear();
+        (self.group_bits, self.has_odd_depth) = (0, false);
         self.values.clear();
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Form;
-use crate::compile::check::{check_link, check_state, describe_misfit, fits, require, safe_words};
+use crate::compile::check::{check_link, check_state, describe_misfit, fits, has_rare_words, require};
 use crate::compile::constants::Bind;
 use crate::compile::links::Catalogue;
 use crate::compile::{Packed, Role, Traits, Use};
@@ -68,7 +68,7 @@ impl<'a> Expander<'a> {
     pub fn expand_pass(&mut self, async_queues: bool) -> Result<()> {
         let (decl, pass) = (self.decl, self.pass);
         self.form.draws = decl.passes[pass].kind == PassKind::Raster;
-        self.form.safe_words = safe_words(decl, pass, &self.profile.limits);
+        self.form.has_rare_words = has_rare_words(decl, pass);
         let targets = self.form.draws.then(|| self.attach()).transpose()?;
         for index in decl.command_range(pass) {
             let at = At { command: index as u32, binding: NONE };

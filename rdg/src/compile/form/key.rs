@@ -13,7 +13,7 @@ const MAX_KEY: usize = 64;
 #[repr(C)]
 pub(super) struct Key {
     head: Head,
-    views: SmallVec<[View; 4]>,
+    views: SmallVec<[View; 5]>,
     commands: SmallVec<[[u64; 2]; 4]>,
 }
 

@@ -12,6 +12,7 @@ mod transfers;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::check::are_usual;
 use super::constants::Bind;
 use super::links::Catalogue;
 use super::{Frame, STREAK, Targets, Use, check_baked};
@@ -30,8 +31,8 @@ const HINT_BITS: u32 = 12;
 #[derive(Default)]
 #[repr(C)]
 pub(super) struct Form {
-    /// See [`safe_words`](super::check::safe_words).
-    safe_words: u32,
+    /// See [`has_rare_words`](super::check::has_rare_words).
+    has_rare_words: bool,
     /// Whether it attaches both depth and stencil, which must be one view: the only rule about which resources it names.
     has_two_planes: bool,
     pub queue: Queue,
@@ -43,9 +44,9 @@ pub(super) struct Form {
     statics: Vec<u32>,
     key: Key,
     pub binds: SmallVec<[Bind; 1]>,
-    pub uses: SmallVec<[Use; 4]>,
+    pub uses: SmallVec<[Use; 5]>,
     /// By use. Each counts from its binding's first layer or byte.
-    pub ranges: SmallVec<[Range; 4]>,
+    pub ranges: SmallVec<[Range; 5]>,
 }
 
 impl Form {
@@ -186,7 +187,7 @@ impl Frame<'_> {
                 .map(|()| form)
         };
         let (frame, mut pass, mut uses) = (Declared::new(decl, &out.kinds), 0, 0);
-        let (mut last, mut streak) = (0, 0);
+        let (mut last, mut streak, are_usual) = (0, 0, are_usual(decl, &profile.limits));
         while pass < decl.passes.len() {
             let found = forms.find(&frame, pass, || expand(pass))?;
             let form = &mut forms.list[found as usize];
@@ -197,10 +198,7 @@ impl Frame<'_> {
                 streak += run.len() - 1;
                 form.has_streaked = streak >= STREAK;
             }
-            let is_safe = |safe: u32| {
-                safe > 0 && decl.baked[decl.baked_range(run.clone())].iter().fold(0, |all, word| all | word) <= safe
-            };
-            if form.safe_words != u32::MAX && !is_safe(form.safe_words) {
+            if form.has_rare_words || !are_usual {
                 check_baked(decl, run.clone(), &profile.limits)?;
             }
             if !form.parts.is_empty() {
