@@ -130,7 +130,11 @@ impl Lister<'_> {
             }
         }
         for index in first..self.written {
-            self.follow(index)?;
+            let Use { cell, traits, .. } = self.uses[index];
+            let is_layered = traits.contains(Traits::ATTACHMENT | Traits::CONTINUES);
+            if is_layered || !self.cells[cell as usize].try_take::<false>(traits, self.start, index as u32 + 1) {
+                self.follow(index)?;
+            }
         }
         Ok(self.written as u32)
     }
