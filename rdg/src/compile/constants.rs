@@ -13,16 +13,16 @@ pub(super) struct Bind {
     command: u32,
     /// Its place in the catalogue.
     link: u32,
-    /// What the link says of its constants: their size, the first part of them, and whether they have more.
+    /// What the link says of its constants: their size with padding, the first part of them, and whether they have more.
     bytes: u32,
     first: Option<Transfer>,
     has_more: bool,
 }
 
 impl Bind {
-    pub fn new(command: u32, place: u32, link: &Link) -> Bind {
-        let has_more = link.constants.len() > 1 || !link.addresses.is_empty();
-        Bind { command, link: place, bytes: link.constant_bytes, first: link.constants.first().copied(), has_more }
+    pub fn new(command: u32, place: u32, link: &Link, alignment: u32) -> Bind {
+        let (bytes, first) = (link.constant_bytes.next_multiple_of(alignment), link.constants.first().copied());
+        Bind { command, link: place, bytes, first, has_more: link.constants.len() > 1 || !link.addresses.is_empty() }
     }
 }
 
@@ -30,30 +30,27 @@ impl Bind {
 pub(super) struct Constants<'a> {
     commands: &'a [Code],
     links: &'a mut Catalogue,
-    /// One less than their alignment.
-    mask: u32,
 }
 
 impl<'a> Constants<'a> {
-    pub fn new(commands: &'a [Code], links: &'a mut Catalogue, alignment: u32, out: &mut Compiled) -> Self {
+    pub fn new(commands: &'a [Code], links: &'a mut Catalogue, out: &mut Compiled) -> Self {
         out.constants.clear();
         out.addresses.clear();
         out.constant_bytes = 0;
         room(&mut out.lowered, commands.len(), Lowered::Attach(Load::Load, Store::None));
         links.begin(&mut out.links);
-        Constants { commands, links, mask: alignment - 1 }
+        Constants { commands, links }
     }
 
     /// Takes the same command of each pass of a run.
     #[inline(always)]
     pub fn add(&mut self, bind: &Bind, run: &[PassDecl], out: &mut Compiled) -> Result<(), Problem> {
         let (link, start) = (self.links.place(bind.link, &mut out.links), out.constant_bytes);
-        let stride = (bind.bytes + self.mask) & !self.mask;
-        let end = u64::from(start) + u64::from(stride) * run.len() as u64;
+        let end = u64::from(start) + u64::from(bind.bytes) * run.len() as u64;
         Problem::within("the size of a frame's constants", end, 1u64 << 30)?;
         out.constant_bytes = end as u32;
-        let (commands, lowered, first) = (self.commands, &mut out.lowered[..self.commands.len()], bind.first);
-        let places = (0..).map(|index| start + index * stride);
+        let (commands, lowered, first) = (self.commands, &mut out.lowered[..], bind.first);
+        let places = (0..).map(|index| start + index * bind.bytes);
         let each = run.iter().map(|pass| (pass.first_command + bind.command) as usize).zip(places);
         for (command, constants) in each.clone() {
             lowered[command] = Lowered::Bind { link, constants };

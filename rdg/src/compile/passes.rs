@@ -19,7 +19,7 @@ impl Frame<'_> {
         passes.resize(decl.passes.len(), Pass::default());
         room(&mut uses, forms.uses, Use::NONE);
         self.out.merges.clear();
-        let mut constants = Constants::new(&decl.commands, links, self.profile.limits.uniform_alignment, self.out);
+        let mut constants = Constants::new(&decl.commands, links, self.out);
         let mut lister = Lister {
             decl,
             out: self.out,

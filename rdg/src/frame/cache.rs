@@ -8,8 +8,8 @@ use crate::vulkan::Prepared;
 const MAX_PLANS: usize = 16;
 /// A pass of a few uses takes about a kilobyte. Past this many, a new plan replaces an old one, though two always fit.
 const MAX_CACHED_PASSES: usize = 1 << 15;
-/// A prime, so that it falls on each frame of a shorter cycle in turn.
-const ADMIT_EVERY: usize = 7;
+/// A prime, so that it falls on each frame of a shorter cycle in turn. One hit then lets all the others in.
+const ADMIT_EVERY: usize = 31;
 
 #[derive(Default)]
 pub(super) struct Cached {

@@ -138,7 +138,12 @@ impl<'a> Expander<'a> {
         let link = self.ensure(culprit.map_or(at, |index| at.with(bindings + index)), link)?;
         self.ensure(at, check_link(&link, self.profile))?;
         let command = at.command - self.decl.passes[self.pass].first_command;
-        self.form.binds.push(Bind::new(command, self.links.intern(&link), &link));
+        self.form.binds.push(Bind::new(
+            command,
+            self.links.intern(&link),
+            &link,
+            self.profile.limits.uniform_alignment,
+        ));
         Ok(self.bound.link.insert(link).clone())
     }
 
