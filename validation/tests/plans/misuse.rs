@@ -163,6 +163,32 @@ misuse! {
 }
 
 #[test]
+fn clear_values_and_dispatch_sizes_are_checked_in_new_and_known_frames() {
+    let (mut profile, blur_shader) = (rdg::Profile::simulated(1), blur_shader());
+    profile.limits.groups = [1 << 20, 100, 100];
+    let cases = [
+        (1.0, [100, 27, 1], ""),
+        (0.0, [1 << 20, 100, 100], ""),
+        (1.5, [1; 3], "depth is cleared"),
+        (f32::NAN, [1; 3], "depth is cleared"),
+        (0.5, [1, 101, 1], "work groups"),
+    ];
+    let mut known = rdg::Planner::new(profile.clone());
+    for (depth, groups, words) in cases {
+        for planner in [&mut rdg::Planner::new(profile.clone()), &mut known] {
+            let mut graph = planner.graph();
+            let (source, target) = (graph.texture("source", COLOR), graph.texture("target", COLOR));
+            let plane = graph.texture("depth", TextureDesc { format: Format::D32, ..COLOR });
+            graph.raster("draw").color(source.cleared(7.0)).depth(plane.cleared(depth));
+            graph.compute("blur").never_cull().dispatch(&blur_shader, blur(source, target), groups);
+            let said = graph.execute().err().map(|error| error.to_string()).unwrap_or_default();
+            assert!(said.contains(words) && said.is_empty() == words.is_empty(), "{depth}, {groups:?}: {said:?}");
+        }
+    }
+    assert_eq!(known.stats().compiles, 1);
+}
+
+#[test]
 fn handle_from_the_last_frame() {
     let mut planner = rdg_validation::planner(1);
     let mut stale = None;
