@@ -69,8 +69,10 @@ pub struct Measurement {
     pub output: Vec<u8>,
 }
 
-/// How many turns each contender's time is cut into.
+/// Each contender's time is cut into at least so many turns.
 const TURNS: u32 = 10;
+/// More time then gives more turns, so that a busy spell on the machine falls on all contenders more evenly.
+const LONGEST_TURN: Duration = Duration::from_millis(25);
 
 /// One contender, from its first frame to its last.
 pub struct Run<'a> {
@@ -136,7 +138,7 @@ impl<'a> Run<'a> {
     /// Times some more frames.
     pub fn take_turn(&mut self) -> Result<()> {
         let start = Instant::now();
-        let samples = self.frames(1, self.effort.time / TURNS)?;
+        let samples = self.frames(1, LONGEST_TURN.min(self.effort.time / TURNS))?;
         self.spent += start.elapsed();
         // The first frames of a turn find the processor's caches full of another contender.
         let cold = samples.len().div_ceil(5).min(samples.len() - 1);
