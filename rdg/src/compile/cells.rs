@@ -116,9 +116,6 @@ impl Compiled {
         if range.mips != whole.mips {
             self.grids[*grid as usize].rows = whole.mips.into();
         }
-        if range.count() == whole.end {
-            return;
-        }
         for cut in [range.start, range.end] {
             let keyed = u64::from(*grid) << 32 | u64::from(cut);
             // Neighbouring uses often share an edge, which then need not be sorted twice.

@@ -77,7 +77,7 @@ impl Frame<'_> {
 
 impl Lister<'_> {
     /// Takes any use.
-    #[inline(never)]
+    #[inline(always)]
     pub fn follow(&mut self, index: usize) -> Result<()> {
         let Use { cell, traits, .. } = self.uses[index];
         let (cell, end) = (&mut self.cells[cell as usize], index as u32 + 1);

@@ -130,11 +130,7 @@ impl Lister<'_> {
             }
         }
         for index in first..self.written {
-            let Use { cell, traits, .. } = self.uses[index];
-            let is_layered = traits.contains(Traits::ATTACHMENT | Traits::CONTINUES);
-            if is_layered || !self.cells[cell as usize].try_take::<false>(traits, self.start, index as u32 + 1) {
-                self.follow(index)?;
-            }
+            self.follow(index)?;
         }
         Ok(self.written as u32)
     }
