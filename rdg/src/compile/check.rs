@@ -198,13 +198,12 @@ pub(super) fn check_state(state: &State, desc: &Desc, profile: &Profile) -> Resu
 /// Checks that a pipeline can do `work` with these vertex slots, and an index buffer or none.
 #[inline]
 pub(crate) fn check_work(work: Work, intake: Intake, vertices: u32, indices: bool) -> Result<(), Problem> {
-    if intake == Intake::Dispatches {
+    let Intake::Draws { is_mesh, vertex_buffers } = intake else {
         return Problem::unless(work == Work::Dispatch, "a compute pass cannot draw");
-    }
+    };
     Problem::unless(work != Work::Dispatch, "a raster pass cannot dispatch")?;
-    Problem::unless((intake == Intake::Meshes) == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
-    let Intake::Vertices(buffers) = intake else { return Ok(()) };
-    Problem::unless(vertices.trailing_ones() >= buffers, "a vertex buffer of the pipeline is not bound")?;
+    Problem::unless(is_mesh == (work == Work::DrawMesh), "mesh shaders and draw_mesh go together")?;
+    Problem::unless(vertices.trailing_ones() >= vertex_buffers, "a vertex buffer of the pipeline is not bound")?;
     Problem::unless(indices || work != Work::DrawIndexed, "an indexed draw needs an index buffer")
 }
 

@@ -12,12 +12,10 @@ use crate::error::Result;
 use crate::model::{Features, Numeric, Stages};
 
 /// What drives a pipeline.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Intake {
     Dispatches,
-    /// With so many vertex buffers.
-    Vertices(u32),
-    Meshes,
+    Draws { is_mesh: bool, vertex_buffers: u32 },
 }
 
 /// The shaders of a pipeline and their joint interface.
@@ -72,11 +70,10 @@ impl Program {
             return Err(format!("`{}` is in the set of the bindless table", other.name));
         }
         descriptors.sort_by_key(Descriptor::slot);
-        let intake = match &raster {
-            None => Intake::Dispatches,
-            Some(_) if shaders.iter().any(|shader| shader.stage() == Stage::Mesh) => Intake::Meshes,
-            Some(state) => Intake::Vertices(state.vertices.len() as u32),
-        };
+        let intake = raster.as_ref().map_or(Intake::Dispatches, |state| Intake::Draws {
+            is_mesh: shaders.iter().any(|shader| shader.stage() == Stage::Mesh),
+            vertex_buffers: state.vertices.len() as u32,
+        });
         Ok(Program {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             shaders,
