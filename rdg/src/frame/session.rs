@@ -111,12 +111,12 @@ impl Session {
     /// Frees the pipelines that users have dropped, and what has been idle for `age` frames.
     pub fn sweep(&mut self, age: u64) {
         let (dead, frame) = (self.compiler.programs.sweep(), self.stats.frames);
+        let uses_dead = |compiled: &Compiled| compiled.links.iter().any(|link| dead.contains(&link.program.id));
+        self.cache.plans.retain(|plan| plan.last_used + age > frame && !uses_dead(&plan.compiled));
         if !dead.is_empty() {
             self.compiler.forget_forms();
             self.cache.plans.iter_mut().for_each(|plan| plan.compiled.links.detach());
         }
-        let uses_dead = |compiled: &Compiled| compiled.links.iter().any(|link| dead.contains(&link.program.id));
-        self.cache.plans.retain(|plan| plan.last_used + age > frame && !uses_dead(&plan.compiled));
         if let Some(engine) = &mut self.engine {
             dead.iter().for_each(|&id| engine.objects.forget_program(id));
             if engine.trim(age, self.cache.plans.iter().map(|plan| &plan.compiled)) {

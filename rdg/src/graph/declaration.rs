@@ -228,11 +228,11 @@ impl Declaration {
         self.bindings.len() as u32 - 1
     }
 
-    /// The baked words of some passes.
+    /// The baked words of a pass.
     #[inline]
-    pub fn baked_range(&self, passes: ops::Range<usize>) -> ops::Range<usize> {
-        let first = |pass: usize| self.passes.get(pass).map_or(self.baked.len(), |pass| pass.first_baked as usize);
-        first(passes.start)..first(passes.end)
+    pub fn baked_range(&self, pass: usize) -> ops::Range<usize> {
+        let end = self.passes.get(pass + 1).map_or(self.baked.len(), |next| next.first_baked as usize);
+        self.passes[pass].first_baked as usize..end
     }
 
     /// Adds baked words, and returns the index of the first.

@@ -97,12 +97,6 @@ pub(super) struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    /// The program of a `Bind` command.
-    #[inline]
-    pub fn loaded(&self, command: usize) -> &Loaded {
-        &self.physical.programs[self.compiled.link_of(command).0]
-    }
-
     #[inline]
     pub fn sampler(&self, sampler: PackedSampler) -> Result<vk::Sampler> {
         self.samplers.get(self.device, sampler)

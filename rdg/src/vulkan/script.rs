@@ -113,7 +113,8 @@ impl Script {
 
     #[inline]
     fn bind(&mut self, scene: &Scene, command: usize, bindings: u32, values: u32, framing: Framing) -> Result<Bound> {
-        let (loaded, (link, constants)) = (scene.loaded(command), scene.compiled.bound(command));
+        let (place, constants) = scene.compiled.link_of(command);
+        let (loaded, link) = (&scene.physical.programs[place], scene.compiled.links.get(place));
         let push = Span::new(self.pushed.len(), self.pushed.len() + link.push_bytes as usize);
         self.pushed.resize(push.end as usize, 0);
         self.pushes.extend(link.push.iter().map(|each| each.shifted(values, push.start)));

@@ -174,7 +174,7 @@ impl Segments {
         };
         if self.baked != decl.baked {
             for pass in 0..decl.passes.len() {
-                let own = decl.baked_range(pass..pass + 1);
+                let own = decl.baked_range(pass);
                 if self.baked[own.clone()] != decl.baked[own.clone()] {
                     check_baked(decl, pass..pass + 1, limits)?;
                     self.baked[own.clone()].copy_from_slice(&decl.baked[own]);
